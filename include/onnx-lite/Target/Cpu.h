@@ -1,0 +1,48 @@
+// What the passes know about the CPU that they compile for.
+
+#ifndef ONNX_LITE_TARGET_CPU_H
+#define ONNX_LITE_TARGET_CPU_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <string>
+
+namespace mlir::onnx_lite {
+
+/// Describes a CPU by its capabilities, so that no pass names an instruction
+/// set.
+struct Cpu {
+  /// As LLVM spells them.
+  std::string triple, name, features;
+
+  int64_t vectorBytes = 16;
+  int64_t vectorRegisters = 16;
+  bool hasFusedMultiplyAdd = false;
+  /// Whether a load or store under a mask costs about what a plain one does.
+  bool hasCheapMasks = false;
+  /// Whether instructions convert between float16 and float32.
+  bool hasHalfConversions = false;
+  /// The LLVM intrinsic that adds, to each i32 lane of a full vector, four
+  /// products of an unsigned and a signed byte. Empty if there is none.
+  std::string byteDotIntrinsic;
+
+  /// The data caches that one core has to itself.
+  int64_t l1Bytes = 32 << 10;
+  int64_t l2Bytes = 512 << 10;
+  static constexpr int64_t kCacheLineBytes = 64;
+
+  /// Describes the CPU that `--mtriple`, `--mcpu` and `--mattr` name in `llc`.
+  /// Empty strings stand for this machine.
+  static llvm::Expected<Cpu> lookup(StringRef triple, StringRef name,
+                                    StringRef features);
+
+  /// Records this CPU on `module`, as the attribute `onnx_lite.cpu`.
+  void attachTo(ModuleOp module) const;
+
+  /// The CPU recorded on the module that is or holds `op`, or else the host.
+  static Cpu of(Operation *op);
+};
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_TARGET_CPU_H

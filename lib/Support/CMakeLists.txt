@@ -1,0 +1,3 @@
+add_onnx_lite_library(OnnxLiteSupport
+  IndexAlgebra.cpp
+  IndexExpr.cpp)
