@@ -47,7 +47,7 @@ static int64_t multiplyBounds(int64_t lhs, int64_t rhs) {
   return result;
 }
 
-static Interval operator*(Interval lhs, Interval rhs) {
+static Interval multiply(Interval lhs, Interval rhs) {
   auto [min, max] = std::minmax(
       {multiplyBounds(lhs.min, rhs.min), multiplyBounds(lhs.min, rhs.max),
        multiplyBounds(lhs.max, rhs.min), multiplyBounds(lhs.max, rhs.max)});
@@ -98,7 +98,7 @@ Interval IndexExpr::getRange() const {
   for (const Term &term : terms) {
     Interval range{term.coefficient, term.coefficient};
     for (const IndexAtom *factor : term.factors)
-      range = range * factor->range;
+      range = multiply(range, factor->range);
     sum = {addBounds(sum.min, range.min, kLowest),
            addBounds(sum.max, range.max, kHighest)};
   }

@@ -4,5 +4,6 @@
 #define ONNX_LITE_CODEGEN_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
+include "onnx-lite/Codegen/Memory.td"
 
 #endif // ONNX_LITE_CODEGEN_PASSES_TD

@@ -4,5 +4,6 @@
 #define ONNX_LITE_CONVERSION_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
+include "onnx-lite/Conversion/ToLLVM.td"
 
 #endif // ONNX_LITE_CONVERSION_PASSES_TD
