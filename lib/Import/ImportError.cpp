@@ -1,0 +1,13 @@
+// Text for the importer's messages.
+
+#include "ImportError.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+std::string onnx_lite::toString(ArrayRef<Dim> shape) {
+  auto sizes = llvm::map_range(shape, [](const Dim &dim) { return dim.str(); });
+  return "[" + llvm::join(sizes, ", ") + "]";
+}
