@@ -14,7 +14,7 @@ foreach(family ElementwiseOps TensorOps ProgramOps BufferOps)
   mlir_tablegen(Dialect/${family}.cpp.inc -gen-op-defs)
 endforeach()
 
-foreach(stage Transforms Conversion Codegen)
+foreach(stage Transforms Conversion Codegen Driver)
   set(LLVM_TARGET_DEFINITIONS ${stage}/Passes.td)
   mlir_tablegen(${stage}/Passes.h.inc -gen-pass-decls -name ${stage})
 endforeach()

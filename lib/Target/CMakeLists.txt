@@ -1,0 +1,1 @@
+add_onnx_lite_library(OnnxLiteCpu Cpu.cpp)

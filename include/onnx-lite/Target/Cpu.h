@@ -4,8 +4,14 @@
 #define ONNX_LITE_TARGET_CPU_H
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/Error.h"
 
+#include <memory>
 #include <string>
+
+namespace llvm {
+class TargetMachine;
+} // namespace llvm
 
 namespace mlir::onnx_lite {
 
@@ -32,7 +38,8 @@ struct Cpu {
   static constexpr int64_t kCacheLineBytes = 64;
 
   /// Describes the CPU that `--mtriple`, `--mcpu` and `--mattr` name in `llc`.
-  /// Empty strings stand for this machine.
+  /// With no triple and no name it is this machine, and with a triple alone it
+  /// is that architecture's baseline.
   static llvm::Expected<Cpu> lookup(StringRef triple, StringRef name,
                                     StringRef features);
 
@@ -41,6 +48,13 @@ struct Cpu {
 
   /// The CPU recorded on the module that is or holds `op`, or else the host.
   static Cpu of(Operation *op);
+
+  /// This machine.
+  static const Cpu &host();
+
+  /// LLVM's generator of position-independent code for this CPU.
+  llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+  createTargetMachine() const;
 };
 
 } // namespace mlir::onnx_lite

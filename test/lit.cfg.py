@@ -1,0 +1,37 @@
+"""Configures lit. Run `lit build/test`, or a folder or file below it."""
+
+# lit provides `config`.
+# ruff: noqa: F821
+
+import os
+import platform
+import shutil
+
+import lit.formats
+
+config.name = "onnx-lite"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".onnxtxt", ".c", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.join(config.source_dir, "test")
+config.test_exec_root = os.path.join(config.build_dir, "test")
+
+# Our tools, then FileCheck, not, split-file and LLVM's binary utilities.
+config.environment["PATH"] = os.pathsep.join(
+    [os.path.join(config.build_dir, "bin"), config.llvm_tools_dir, os.environ["PATH"]]
+)
+config.environment["PYTHONPATH"] = os.path.join(config.build_dir, "python")
+
+config.substitutions += [
+    ("%cc", f"{config.c_compiler} -std=c99 -Wall -Wextra -Werror"),
+    ("%cxx", f"{config.cxx_compiler} -std=c++20 -Wall -Wextra -Werror"),
+    ("%cmake", config.cmake),
+    ("%python", config.python),
+    ("%root", config.source_dir),
+    ("%build", config.build_dir),
+]
+
+config.available_features.add(f"host-{platform.machine()}")
+config.available_features.update(
+    emulator for emulator in ("qemu-aarch64", "qemu-x86_64") if shutil.which(emulator)
+)
