@@ -1,0 +1,9 @@
+add_onnx_lite_library(OnnxLiteDialect
+  BufferOps.cpp
+  ComputeOps.cpp
+  ElementwiseOps.cpp
+  OnnxLiteDialect.cpp
+  ProgramOps.cpp
+  ShapeRules.cpp
+  TensorOps.cpp
+  Weights.cpp)

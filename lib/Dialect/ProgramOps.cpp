@@ -1,0 +1,33 @@
+// Verifiers of the ops that call kernels and outside functions.
+
+#include "onnx-lite/Dialect/ProgramOps.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+#define GET_OP_CLASSES
+#include "onnx-lite/Dialect/ProgramOps.cpp.inc"
+
+void OnnxLiteDialect::registerProgramOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "onnx-lite/Dialect/ProgramOps.cpp.inc"
+      >();
+}
+
+// Kernels are bufferized before the entry function is, so only the number of
+// their arguments holds at every stage.
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto kernel = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
+      *this, getKernelAttr());
+  if (!kernel)
+    return emitOpError() << "names no function: " << getKernelAttr();
+  if (kernel.getNumArguments() != getNumOperands())
+    return emitOpError() << "has " << getNumOperands() << " operands, but "
+                         << getKernelAttr() << " takes "
+                         << kernel.getNumArguments();
+  return success();
+}
