@@ -1,0 +1,19 @@
+"""Options and fixtures that all Python tests share."""
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all-variants",
+        action="store_true",
+        help="run every node test with symbolic sizes and with constant inputs, not a sample",
+    )
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path, monkeypatch):
+    """Gives each test an empty cache of compiled models, away from the user's."""
+    folder = tmp_path / "cache"
+    monkeypatch.setenv("ONNX_LITE_CACHE", str(folder))
+    return folder
