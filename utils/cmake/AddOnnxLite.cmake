@@ -27,6 +27,12 @@ target_precompile_headers(OnnxLitePrecompiled PRIVATE
   <mlir/Transforms/DialectConversion.h>
   <mlir/Transforms/GreedyPatternRewriteDriver.h>)
 
+# A precompiled header holds its checkout's path, so ccache must neither store
+# nor hash it. ccache hashes this file instead, and each header that went in.
+set_target_properties(OnnxLitePrecompiled PROPERTIES CXX_COMPILER_LAUNCHER "")
+file(CONFIGURE CONTENT "${LLVM_PACKAGE_VERSION}" OUTPUT
+  ${PROJECT_BINARY_DIR}/CMakeFiles/OnnxLitePrecompiled.dir/cmake_pch.hxx.pch.sum)
+
 function(onnx_lite_configure_target name)
   target_link_libraries(${name} PUBLIC OnnxLiteOptions ${ARGN})
   target_precompile_headers(${name} REUSE_FROM OnnxLitePrecompiled)
