@@ -140,6 +140,7 @@ class OnnxRuntime(Engine):
     def load(self, job: Job, module: Any) -> Loaded:
         options = module.SessionOptions()
         options.intra_op_num_threads = job.threads
+        options.log_severity_level = 3
         run = module.InferenceSession(job.model.path, options, ["CPUExecutionProvider"]).run
         return Loaded(looping(run, None, job.model.feeds), partial(run, None, job.model.feeds))
 

@@ -114,6 +114,7 @@ def run_reference(model: Path | bytes, feeds: Feeds, outputs: list[str] | None =
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options).run(outputs, feeds)
 
 

@@ -10,8 +10,9 @@ set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 set(CMAKE_CXX_FLAGS_RELEASE -O1 CACHE STRING "")
 
 # With paths made relative to the checkout, all checkouts share cache entries.
+# The one use of -Xclang is the precompiled header's path, which stays absolute.
 cmake_path(SET checkout NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../..)
 set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${checkout} CCACHE_DEPEND=1
-  CCACHE_INODECACHE=1 CCACHE_PCH_EXTSUM=1
+  CCACHE_INODECACHE=1 CCACHE_PCH_EXTSUM=1 CCACHE_IGNOREOPTIONS=-Xclang
   CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
   ccache CACHE STRING "")
