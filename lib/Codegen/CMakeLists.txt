@@ -1,1 +1,29 @@
 add_subdirectory(Memory)
+
+add_onnx_lite_library(OnnxLiteCodegen
+  Analysis/Contraction.cpp
+  Analysis/Schedule.cpp
+  Analysis/Shapes.cpp
+  Analysis/Stage.cpp
+  Kernels/BufferizeKernelSignatures.cpp
+  Kernels/FuseStages.cpp
+  Kernels/GroupStages.cpp
+  Kernels/LowerToLoops.cpp
+  Kernels/OutlineKernels.cpp
+  Pipelines.cpp
+  Rewrites/PackOperands.cpp
+  Rewrites/TensorBuilder.cpp
+  Rewrites/UseWinograd.cpp
+  Tiling/Buffer.cpp
+  Tiling/ChooseSchedules.cpp
+  Tiling/ChooseTile.cpp
+  Tiling/KernelMemory.cpp
+  Tiling/Lanes.cpp
+  Tiling/Loops.cpp
+  Tiling/Reduce.cpp
+  Tiling/StageTiler.cpp
+  Tiling/TileAndVectorize.cpp
+  Tiling/Tracer.cpp
+  Tiling/Vectorizer.cpp
+  LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteSupport)
+target_include_directories(OnnxLiteCodegen PRIVATE .)

@@ -66,8 +66,7 @@ IndexExpr IndexAlgebra::parse(OpFoldResult folded, Interval range) {
   return *expr;
 }
 
-/// Whether an op created by `builder` may use `value`.
-static bool isVisible(Value value, const OpBuilder &builder) {
+bool onnx_lite::isVisible(Value value, const OpBuilder &builder) {
   Block *block = builder.getInsertionBlock();
   Block::iterator position = builder.getInsertionPoint();
   while (block && block != value.getParentBlock()) {

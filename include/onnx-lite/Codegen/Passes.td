@@ -6,4 +6,94 @@
 include "mlir/Pass/PassBase.td"
 include "onnx-lite/Codegen/Memory.td"
 
+def UseWinograd : Pass<"onnx-lite-use-winograd", "func::FuncOp"> {
+  let summary = "Rewrites 3x3 convolutions to Winograd's form where it is faster";
+  let description = [{
+    A convolution becomes an input transform, a batch of matrix products and an
+    output transform. The cost model counts the bytes of the enlarged weights as
+    well as the multiplications, and picks F(4,3), F(2,3) or neither.
+  }];
+}
+
+def PackOperands : Pass<"onnx-lite-pack-operands", "func::FuncOp"> {
+  let summary = "Lays out the operands of contractions for the register tile";
+  let description = [{
+    The right operand becomes `[n / p][k...][p]`, where `p` is the width of the
+    tile, if it is constant, large or not contiguous along `n`. The left operand
+    is read in place, unless it is padded or transposed.
+  }];
+}
+
+def FuseStages : Pass<"onnx-lite-fuse-stages", "func::FuncOp"> {
+  let summary = "Decides which tensors are stored";
+  let description = [{
+    Marks with `onnx_lite.store` the ops whose results go to memory. Every other
+    op is computed where it is read. A stored op with all that it computes is a
+    stage: at most one reduction, what feeds that, and its elementwise epilogue.
+  }];
+  let options = [Option<"fuse", "fuse", "bool", "true",
+                        "If false, every op is a stage of its own">];
+}
+
+def GroupStages : Pass<"onnx-lite-group-stages", "func::FuncOp"> {
+  let summary = "Runs consecutive stages on a block of rows at a time";
+  let description = [{
+    A stage joins the kernel of its readers if each row of theirs needs only the
+    same row of its result, which then stays in a thread's scratch memory. This
+    one rule fuses softmax, the normalizations, attention and Winograd.
+  }];
+}
+
+def OutlineKernels : Pass<"onnx-lite-outline-kernels", "ModuleOp"> {
+  let summary = "Moves each group of stages into a function, and launches it";
+  let dependentDialects = ["::mlir::onnx_lite::OnnxLiteDialect"];
+}
+
+def ChooseSchedules : Pass<"onnx-lite-choose-schedules", "ModuleOp"> {
+  let summary = "Chooses each kernel's tasks and each stage's register tile";
+  let description = [{
+    Records the cost model's choices as `onnx_lite.tile` on each stage and
+    `onnx_lite.tasks` on the last.
+  }];
+  let options = [
+    Option<"tune", "tune", "bool", "true",
+           "If false, schedule only what linalg cannot say, as scalar loops">,
+    Option<"reorder", "reorder", "bool", "true",
+           "Allow sums to be reordered across vector lanes">
+  ];
+}
+
+def BufferizeKernelSignatures
+    : Pass<"onnx-lite-bufferize-kernel-signatures", "func::FuncOp"> {
+  let summary = "Makes kernels take buffers and write their results to them";
+  let dependentDialects = [
+    "bufferization::BufferizationDialect", "memref::MemRefDialect"
+  ];
+}
+
+def TileAndVectorize : Pass<"onnx-lite-tile-and-vectorize", "func::FuncOp"> {
+  let summary = "Applies a kernel's schedule";
+  let description = [{
+    Replaces the linalg ops by an `scf.forall` over tasks, loops over register
+    tiles, and vector ops on buffers. Kernels with no schedule are left alone.
+  }];
+  let options = [Option<"contract", "contract", "bool", "true",
+                        "Allow fused multiply-add">];
+  let dependentDialects = [
+    "memref::MemRefDialect", "scf::SCFDialect", "vector::VectorDialect"
+  ];
+}
+
+def LowerToLoops : Pass<"onnx-lite-lower-to-loops", "func::FuncOp"> {
+  let summary = "Lowers a kernel to plain loops with upstream's passes alone";
+  let description = [{
+    One-shot bufferization and linalg's own loops share no code with the tuned
+    path, which makes them its oracle.
+  }];
+  let dependentDialects = [
+    "affine::AffineDialect", "bufferization::BufferizationDialect",
+    "linalg::LinalgDialect", "memref::MemRefDialect", "scf::SCFDialect"
+  ];
+}
+
 #endif // ONNX_LITE_CODEGEN_PASSES_TD

@@ -120,6 +120,9 @@ struct IndexAtom {
   IndexExpr lhs, rhs;
 };
 
+/// Whether an op that `builder` creates next may use `value`.
+bool isVisible(Value value, const OpBuilder &builder);
+
 /// Owns atoms, and turns expressions into `arith` ops.
 class IndexAlgebra {
 public:
@@ -134,6 +137,9 @@ public:
   /// The expression that computes `value`, read from the `arith` ops that
   /// define it. Other values become symbols, once each, within `range`.
   IndexExpr parse(OpFoldResult value, Interval range = {});
+
+  /// Makes `parse` read `value` as `expr`.
+  void define(Value value, const IndexExpr &expr) { parsed[value] = expr; }
 
   /// Computes `expr` at the builder's position, reusing earlier results that
   /// dominate it. The result is a vector if any symbol in it is. No op that was

@@ -1,0 +1,102 @@
+// Recognises matrix products and convolutions, and sizes their register tile.
+
+#include "Analysis/Contraction.h"
+
+#include "Analysis/Stage.h"
+#include "onnx-lite/Dialect/OnnxLiteDialect.h"
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+std::optional<Contraction> Contraction::match(linalg::GenericOp op,
+                                              Shapes &shapes) {
+  if (!op || !asReduction(op) || op.getNumDpsInputs() != 2 ||
+      op.getNumParallelLoops() < 2 || op->hasAttr(kUnrollAttr))
+    return std::nullopt;
+  OpOperand *lhs = op.getDpsInputOperand(0), *rhs = op.getDpsInputOperand(1);
+  AffineMap rhsMap = op.getMatchingIndexingMap(rhs);
+  int64_t last = op.getNumParallelLoops() - 1;
+  if (op.getMatchingIndexingMap(lhs).isFunctionOfDim(last) ||
+      !rhsMap.isFunctionOfDim(last))
+    return std::nullopt;
+
+  Shape shape = shapes.of(op.getResult(0));
+  Contraction result{op,   lhs, rhs,          last,
+                     last, 1,   shape.back(), product(shapes.ofReduction(op))};
+  for (int64_t first = 0, end = 1; end <= last; ++end) {
+    if (rhsMap.isFunctionOfDim(end - 1) && shape[end - 1] != 1) {
+      first = end;
+      continue;
+    }
+    IndexExpr rows = product(ArrayRef(shape).slice(first, end - first));
+    if (shapes.estimate(rows) >= shapes.estimate(result.rows))
+      std::tie(result.firstRow, result.endRow, result.rows) = {first, end,
+                                                               rows};
+  }
+  for (AffineExpr expr : rhsMap.getResults())
+    if (expr.getKind() == AffineExprKind::Mod && expr.isFunctionOfDim(last))
+      result.panelWidth =
+          cast<AffineConstantExpr>(cast<AffineBinaryOpExpr>(expr).getRHS())
+              .getValue();
+  return result;
+}
+
+int64_t onnx_lite::getLaneCount(const Cpu &cpu, Type type) {
+  // Narrow types are widened for nearly all arithmetic.
+  return cpu.vectorBytes / std::max<int64_t>(getElementBytes(type), 4);
+}
+
+/// The cycles that one step of the reduction takes, on a core that starts two
+/// multiply-adds and two loads a cycle, waits four cycles for a sum, and gets
+/// a vector from L2 in two.
+static double getStepCycles(int64_t rows, int64_t vectors) {
+  if (rows == 0 || vectors == 0)
+    return 0;
+  auto loads = static_cast<double>(rows + vectors);
+  // Loads are never quite free, which breaks ties in favour of square tiles.
+  return std::max({static_cast<double>(rows * vectors) / 2, loads / 2, 4.0,
+                   2.0 * static_cast<double>(vectors)}) +
+         loads / 16;
+}
+
+RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
+                                           const Contraction &contraction) {
+  // Each row may need an address register, and a wide panel crowds the caches.
+  constexpr int64_t kMaxRows = 8, kMaxVectors = 8;
+  // Stands for an unknown size, and is a multiple of every tile's.
+  constexpr int64_t kMany = 840;
+  linalg::GenericOp op = contraction.op;
+  int64_t lanes = getLaneCount(cpu, getElementTypeOrSelf(op.getResult(0)));
+  int64_t rows = contraction.rows.getConstant().value_or(kMany);
+  int64_t vectors =
+      ceilDiv(contraction.columns, lanes).getConstant().value_or(kMany);
+
+  RegisterTile best{1, 1};
+  double fewest = std::numeric_limits<double>::infinity();
+  for (int64_t width = 1; width <= kMaxVectors; ++width) {
+    if (contraction.panelWidth ? width * lanes != *contraction.panelWidth
+                               : width > std::max<int64_t>(vectors, 1))
+      continue;
+    // A run-time remainder goes a vector at a time, so panels should divide the
+    // usual sizes.
+    if (!contraction.columns.isConstant() && !llvm::isPowerOf2_64(width))
+      continue;
+    for (int64_t height = 1; height <= std::clamp<int64_t>(rows, 1, kMaxRows);
+         ++height) {
+      // The sums, a row of the right operand, and a broadcast left element.
+      if (height * width + width + 1 > cpu.vectorRegisters)
+        break;
+      auto getPanelCycles = [&](int64_t count) {
+        int64_t tiles = rows / height;
+        return static_cast<double>(tiles) * getStepCycles(height, count) +
+               getStepCycles(rows % height, count);
+      };
+      int64_t panels = vectors / width;
+      double cycles = static_cast<double>(panels) * getPanelCycles(width) +
+                      getPanelCycles(vectors % width);
+      if (cycles < fewest)
+        std::tie(fewest, best) = std::pair(cycles, RegisterTile{height, width});
+    }
+  }
+  return best;
+}

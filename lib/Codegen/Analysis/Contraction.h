@@ -1,0 +1,38 @@
+// Recognises matrix products and convolutions, and sizes their register tile.
+
+#ifndef ONNX_LITE_LIB_CODEGEN_ANALYSIS_CONTRACTION_H
+#define ONNX_LITE_LIB_CODEGEN_ANALYSIS_CONTRACTION_H
+
+#include "Analysis/Shapes.h"
+#include "onnx-lite/Target/Cpu.h"
+
+namespace mlir::onnx_lite {
+
+/// A sum of products in which the left operand does not depend on the result's
+/// last dimension, the columns.
+struct Contraction {
+  static std::optional<Contraction> match(linalg::GenericOp op, Shapes &shapes);
+
+  linalg::GenericOp op;
+  OpOperand *lhs, *rhs;
+  /// The largest run of dimensions that the right operand does not depend on.
+  int64_t firstRow, endRow;
+  /// The number of rows, of columns, and of products in each sum.
+  IndexExpr rows, columns, depth;
+  /// The width of the right operand's panels, if it is packed.
+  std::optional<int64_t> panelWidth;
+};
+
+struct RegisterTile {
+  int64_t rows, vectors;
+};
+
+/// The number of elements of `type` that stages put in a vector.
+int64_t getLaneCount(const Cpu &cpu, Type type);
+
+/// The tile that computes `contraction` in the fewest cycles.
+RegisterTile chooseRegisterTile(const Cpu &cpu, const Contraction &contraction);
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_LIB_CODEGEN_ANALYSIS_CONTRACTION_H

@@ -1,0 +1,101 @@
+// Builds linalg ops on tensors of symbolic shape.
+
+#include "Rewrites/TensorBuilder.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "onnx-lite/Dialect/TensorOps.h"
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+Value TensorBuilder::reshape(Value tensor, ArrayRef<IndexExpr> shape) {
+  RankedTensorType type = getTensorType(shape, getElementTypeOrSelf(tensor));
+  return ReshapeOp::create(
+      *this, type, tensor,
+      shapes.materializeDynamic(*this, getLoc(), shape, type));
+}
+
+Value TensorBuilder::transpose(Value tensor, ArrayRef<int64_t> permutation) {
+  SmallVector<AffineExpr> indices =
+      llvm::map_to_vector(invertPermutationVector(permutation),
+                          [&](int64_t dim) { return getAffineDimExpr(dim); });
+  return generic(tensor, {indices},
+                 applyPermutation(ArrayRef<IndexExpr>(shapes.of(tensor)),
+                                  permutation),
+                 getElementTypeOrSelf(tensor), {},
+                 [](ValueRange elements) { return elements[0]; })
+      .getResult(0);
+}
+
+Value TensorBuilder::extend(Value tensor, ArrayRef<IndexExpr> shape) {
+  if (ArrayRef<IndexExpr>(shapes.of(tensor)) == shape)
+    return tensor;
+  SmallVector<OpFoldResult> low(shape.size(), getIndexAttr(0)), high;
+  for (auto [size, old] : llvm::zip_equal(shape, shapes.of(tensor)))
+    high.push_back(
+        shapes.algebra.materializeFolded(*this, getLoc(), size - old));
+  Type element = getElementTypeOrSelf(tensor);
+  Value zero = arith::ConstantOp::create(*this, getZeroAttr(element));
+  return tensor::PadOp::create(*this, getTensorType(shape, element), tensor,
+                               low, high, zero);
+}
+
+Value TensorBuilder::crop(Value tensor, ArrayRef<IndexExpr> shape) {
+  if (ArrayRef<IndexExpr>(shapes.of(tensor)) == shape)
+    return tensor;
+  SmallVector<OpFoldResult> zeros(shape.size(), getIndexAttr(0)),
+      ones(shape.size(), getIndexAttr(1)), sizes;
+  for (const IndexExpr &size : shape)
+    sizes.push_back(shapes.algebra.materializeFolded(*this, getLoc(), size));
+  return tensor::ExtractSliceOp::create(*this, tensor, zeros, sizes, ones);
+}
+
+linalg::GenericOp TensorBuilder::generic(
+    ValueRange inputs, ArrayRef<SmallVector<AffineExpr>> indices,
+    ArrayRef<IndexExpr> shape, Type element, TypedAttr initial,
+    function_ref<Value(ValueRange)> body) {
+  RankedTensorType type = getTensorType(shape, element);
+  Value output = tensor::EmptyOp::create(
+      *this, type, shapes.materializeDynamic(*this, getLoc(), shape, type));
+  if (initial) {
+    Value scalar = arith::ConstantOp::create(*this, initial);
+    output = linalg::FillOp::create(*this, scalar, output).getResult(0);
+  }
+
+  SmallVector<SmallVector<AffineExpr, 4>> lists;
+  for (ArrayRef<AffineExpr> list : indices)
+    lists.emplace_back(list);
+  lists.emplace_back(
+      getMultiDimIdentityMap(static_cast<unsigned>(shape.size())).getResults());
+  SmallVector<AffineMap> maps =
+      AffineMap::inferFromExprList(lists, getContext());
+  SmallVector<utils::IteratorType> iterators(shape.size(),
+                                             utils::IteratorType::parallel);
+  iterators.resize(maps[0].getNumDims(), utils::IteratorType::reduction);
+  return linalg::GenericOp::create(
+      *this, type, inputs, output, maps, iterators,
+      [&](OpBuilder &, Location, ValueRange elements) {
+        linalg::YieldOp::create(*this, body(elements));
+      });
+}
+
+linalg::GenericOp
+TensorBuilder::rebuild(linalg::GenericOp op, ValueRange inputs,
+                       ArrayRef<SmallVector<AffineExpr>> indices,
+                       ArrayRef<IndexExpr> shape) {
+  TypedAttr initial;
+  matchPattern(op.getOutputs()[0].getDefiningOp<linalg::FillOp>().value(),
+               m_Constant(&initial));
+  return generic(inputs, indices, shape, initial.getType(), initial,
+                 [&](ValueRange elements) {
+                   IRMapping mapping;
+                   mapping.map(op.getBody()->getArguments(), elements);
+                   for (Operation &inner : op.getBody()->without_terminator())
+                     clone(inner, mapping);
+                   return mapping.lookup(
+                       op.getBody()->getTerminator()->getOperand(0));
+                 });
+}

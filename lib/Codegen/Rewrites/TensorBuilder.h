@@ -1,0 +1,42 @@
+// Builds linalg ops on tensors of symbolic shape.
+
+#ifndef ONNX_LITE_LIB_CODEGEN_REWRITES_TENSORBUILDER_H
+#define ONNX_LITE_LIB_CODEGEN_REWRITES_TENSORBUILDER_H
+
+#include "Analysis/Shapes.h"
+
+namespace mlir::onnx_lite {
+
+class TensorBuilder : public ImplicitLocOpBuilder {
+public:
+  /// New ops go before `op`, and take its location.
+  TensorBuilder(Operation *op, Shapes &shapes)
+      : ImplicitLocOpBuilder(op->getLoc(), op), shapes(shapes) {}
+
+  Value reshape(Value tensor, ArrayRef<IndexExpr> shape);
+  /// Result dimension `i` is dimension `permutation[i]` of `tensor`.
+  Value transpose(Value tensor, ArrayRef<int64_t> permutation);
+  /// Appends zeros to reach `shape`, or drops elements at the ends.
+  Value extend(Value tensor, ArrayRef<IndexExpr> shape);
+  Value crop(Value tensor, ArrayRef<IndexExpr> shape);
+
+  /// A generic whose loops are those of `shape` and then any that `indices`
+  /// name beyond them, which reduce from `initial`. `body` gets an element of
+  /// each input and the accumulator.
+  linalg::GenericOp generic(ValueRange inputs,
+                            ArrayRef<SmallVector<AffineExpr>> indices,
+                            ArrayRef<IndexExpr> shape, Type element,
+                            TypedAttr initial,
+                            function_ref<Value(ValueRange)> body);
+  /// A copy of the reduction `op` with other inputs, loops and result shape.
+  linalg::GenericOp rebuild(linalg::GenericOp op, ValueRange inputs,
+                            ArrayRef<SmallVector<AffineExpr>> indices,
+                            ArrayRef<IndexExpr> shape);
+
+private:
+  Shapes &shapes;
+};
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_LIB_CODEGEN_REWRITES_TENSORBUILDER_H

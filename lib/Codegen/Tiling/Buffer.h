@@ -1,0 +1,53 @@
+// Loads and stores of vectors at symbolic positions in a flat buffer.
+
+#ifndef ONNX_LITE_LIB_CODEGEN_TILING_BUFFER_H
+#define ONNX_LITE_LIB_CODEGEN_TILING_BUFFER_H
+
+#include "Tiling/Lanes.h"
+
+namespace mlir::onnx_lite {
+
+/// Picks the cheapest access that a position allows: a scalar, a contiguous
+/// vector, whole vectors and a shuffle, or a gather or scatter.
+class Buffer {
+public:
+  /// `memref` has rank 1.
+  Buffer(Value memref, IndexAlgebra &algebra)
+      : memref(cast<TypedValue<MemRefType>>(memref)), algebra(&algebra) {}
+
+  /// The result is a scalar if `position` is the same in every lane. Excluded
+  /// lanes read as zero, except those that only `lanes.tail` excludes.
+  Value load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
+             const Lanes &lanes) const;
+  void store(ImplicitLocOpBuilder &builder, Value value,
+             const IndexExpr &position, const Lanes &lanes) const;
+  /// Asks for the line at `position`, which need not exist, to be put in L2.
+  void prefetch(ImplicitLocOpBuilder &builder, const IndexExpr &position) const;
+
+private:
+  Value get(ImplicitLocOpBuilder &builder, const IndexExpr &index) const;
+  Value loadScalar(ImplicitLocOpBuilder &builder, const IndexExpr &position,
+                   const Lanes &lanes) const;
+  Value loadVector(ImplicitLocOpBuilder &builder, const IndexExpr &first,
+                   int64_t width, Value mask) const;
+  Value loadStrided(ImplicitLocOpBuilder &builder, const IndexExpr &first,
+                    int64_t stride, const Lanes &lanes) const;
+  Value gather(ImplicitLocOpBuilder &builder, const IndexExpr &position,
+               const Lanes &lanes) const;
+  /// The operands that a gather or scatter at `position` takes.
+  struct Scattered {
+    Value base, offsets, mask;
+  };
+  Scattered getScattered(ImplicitLocOpBuilder &builder,
+                         const IndexExpr &position, const Lanes &lanes) const;
+
+  TypedValue<MemRefType> memref;
+  IndexAlgebra *algebra;
+};
+
+/// The widest stride that a load serves with whole vectors and a shuffle.
+constexpr int64_t kMaxShuffledStride = 4;
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_LIB_CODEGEN_TILING_BUFFER_H

@@ -1,0 +1,187 @@
+// The cost model's choice of a register tile for one stage.
+
+#include "Tiling/ChooseTile.h"
+
+#include "Tiling/Buffer.h"
+#include "onnx-lite/Dialect/TensorOps.h"
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+/// What starting a row costs, and summing a vector's lanes, in vector accesses.
+static constexpr double kRowOverhead = 0.5, kLaneSumOverhead = 4;
+
+/// The cost of one element, in vector accesses, if the vectors lie along the
+/// flattened loops from `first` to `end`.
+static double getCost(const StagePlan &plan, int64_t first, int64_t end,
+                      Tracer &tracer) {
+  Shapes &shapes = tracer.shapes;
+  Shape loops = tracer.getLoops(plan.stage);
+  ArrayRef<IndexExpr> along = ArrayRef(loops).slice(first, end - first);
+  int64_t width = plan.tile.lanes;
+  // A dimension that is a whole number of vectors keeps them aligned.
+  int64_t alignment = along.size() == 1 ? width : 1;
+  Point point{tracer.createCounters(loops), tracer.createLanes(width)};
+  IndexExpr position = tracer.createCounters({product(along)})[0] * alignment +
+                       point.lanes.getOffset();
+  llvm::copy(delinearize(position, along), point.indices.begin() + first);
+
+  bool isAlongReduction = first >= std::ssize(plan.shape);
+  auto depth = static_cast<double>(
+      std::max<int64_t>(shapes.estimateProduct(plan.reduction), 1));
+  double accesses = 1;
+  for (const Access &access : tracer.trace(plan.stage, point)) {
+    std::optional<IndexExpr> stride = getLaneStride(
+        linearize(access.point.indices, shapes.of(access.tensor)), point.lanes);
+    auto cost = static_cast<double>(width);
+    if (stride && !stride->isConstant() && stride->getAtom())
+      cost = 2;
+    else if (stride && stride->isConstant() &&
+             std::abs(stride->getConstantTerm()) <= kMaxShuffledStride)
+      cost = std::max(1.0,
+                      std::abs(static_cast<double>(stride->getConstantTerm())));
+    accesses += access.isRepeated ? cost : cost / depth;
+  }
+  int64_t count = std::max<int64_t>(shapes.estimateProduct(along), 1);
+  auto vectors = static_cast<double>(llvm::divideCeil(count, width));
+  double cost =
+      accesses * (vectors + kRowOverhead) / static_cast<double>(count);
+  return isAlongReduction ? cost + accesses * kLaneSumOverhead / depth : cost;
+}
+
+/// The first dimension from which on no two elements are written to one place,
+/// or depend on each other.
+static int64_t getFirstIndependent(const StagePlan &plan) {
+  if (auto scan = dyn_cast<ScanOp>(plan.stage.result))
+    return static_cast<int64_t>(scan.getAxis()) + 1;
+  auto scatter = dyn_cast<ScatterOp>(plan.stage.result);
+  int64_t first = scatter ? std::ssize(plan.shape) : 0;
+  while (first > 0 && (llvm::is_contained(scatter.getDims(), first - 1) ||
+                       plan.shape[first - 1] == 1))
+    --first;
+  return first;
+}
+
+static void chooseVectorAxis(StagePlan &plan, int64_t earliest, Tracer &tracer,
+                             bool mayReorder) {
+  int64_t rank = std::ssize(plan.shape);
+  plan.tile.firstColumn = rank;
+  double least = std::numeric_limits<double>::infinity();
+  // Flattening has to win clearly, since it makes addresses harder to compute.
+  auto tryAxis = [&](int64_t first, int64_t end) {
+    constexpr double kMargin = 0.97;
+    double cost = getCost(plan, first, end, tracer);
+    bool wins = cost < least * kMargin;
+    least = wins ? cost : least;
+    return wins;
+  };
+  for (int64_t first = rank - 1; first >= earliest; --first)
+    if (tryAxis(first, rank))
+      plan.tile.firstColumn = first;
+  if (!mayReorder)
+    return;
+  int64_t end = rank + std::ssize(plan.reduction);
+  for (int64_t first = end - 1; first >= rank; --first) {
+    if (tryAxis(first, end)) {
+      plan.tile.firstColumn = rank;
+      plan.tile.vectorLoops = end - first;
+    }
+  }
+}
+
+/// Cuts the outermost reduction loop so that a block of the right operand, and
+/// the next one, fit L2 beside the left operand.
+static int64_t chooseBlock(const StagePlan &plan, const Cpu &cpu) {
+  const IndexExpr *outer = llvm::find_if(
+      plan.reduction, [](const IndexExpr &size) { return size != 1; });
+  std::optional<int64_t> depth = plan.contraction->depth.getConstant();
+  if (!depth || outer == plan.reduction.end())
+    return 0;
+  int64_t trips = outer->getConstantTerm();
+  int64_t bytes =
+      *depth * plan.tile.vectors * plan.tile.lanes *
+      getElementBytes(getElementTypeOrSelf(plan.contraction->rhs->get()));
+  int64_t blocks = llvm::divideCeilSigned(bytes, cpu.l2Bytes / 4);
+  if (blocks <= 1)
+    return 0;
+  for (int64_t count = blocks; count <= 2 * blocks; ++count)
+    if (trips % count == 0)
+      return trips / count;
+  return llvm::divideCeilSigned(trips, blocks);
+}
+
+static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
+                                const Cpu &cpu) {
+  const Contraction &contraction = *plan.contraction;
+  RegisterTile size = chooseRegisterTile(cpu, contraction);
+  plan.tile.rows = size.rows;
+  plan.tile.vectors = size.vectors;
+  plan.tile.rowsInnermost = 1;
+  // With one tile of rows, nothing is read twice, and the hardware sees a
+  // single stream.
+  if (isAtMost(contraction.rows, size.rows))
+    return;
+  plan.tile.block = chooseBlock(plan, cpu);
+  plan.tile.prefetches =
+      contraction.panelWidth && isLeaf(contraction.rhs->get()) &&
+      shapes.estimateBytes(contraction.rhs->get()) > cpu.l1Bytes;
+}
+
+/// Enough independent sums to cover the latency of an addition.
+static constexpr int64_t kIndependentSums = 8;
+
+static void sizeTile(StagePlan &plan, const Cpu &cpu) {
+  TileSchedule &tile = plan.tile;
+  IndexExpr rows = product(ArrayRef(plan.shape).take_front(tile.firstColumn));
+  if (tile.vectorLoops != 0) {
+    tile.rows = isAtMost(rows, 1) ? 1 : 4;
+    tile.vectors = tile.rows == 1 ? 4 : 2;
+  } else if (plan.stage.hasWindow() && tile.firstColumn > 0) {
+    // Neighbours along the last spatial axis share loads. Equal tiles leave the
+    // smallest remainder.
+    int64_t most = cpu.vectorRegisters / 4;
+    int64_t width =
+        plan.shape[tile.firstColumn - 1].getConstant().value_or(most);
+    width = std::max<int64_t>(width, 1);
+    tile.rows =
+        llvm::divideCeilSigned(width, llvm::divideCeilSigned(width, most));
+    tile.peels = 1;
+  } else if (plan.stage.reduction) {
+    tile.vectors = kIndependentSums;
+  } else if (isa<ScanOp>(plan.stage.result) &&
+             tile.firstColumn == std::ssize(plan.shape)) {
+    tile.rows = 4;
+  } else {
+    tile.vectors = 2;
+  }
+}
+
+StagePlan onnx_lite::chooseTile(const Stage &stage, int64_t firstColumn,
+                                Tracer &tracer, const Cpu &cpu,
+                                bool mayReorder) {
+  Shapes &shapes = tracer.shapes;
+  StagePlan plan{stage, shapes.of(stage.anchor)};
+  int64_t rank = std::ssize(plan.shape);
+  plan.tile.lanes = getLaneCount(cpu, getElementTypeOrSelf(stage.anchor));
+  if (stage.reduction)
+    plan.reduction = shapes.ofReduction(stage.reduction);
+  if (stage.getFirstUnrolled()) {
+    plan.tile.firstColumn = rank - 1;
+    return plan;
+  }
+
+  plan.contraction = Contraction::match(stage.reduction, shapes);
+  if (plan.contraction && plan.contraction->panelWidth)
+    plan.tile.firstColumn = rank - 1;
+  else
+    chooseVectorAxis(plan,
+                     plan.contraction
+                         ? rank - 1
+                         : std::max(firstColumn, getFirstIndependent(plan)),
+                     tracer, mayReorder);
+  if (plan.contraction && plan.tile.vectorLoops == 0)
+    sizeContractionTile(plan, shapes, cpu);
+  else
+    sizeTile(plan, cpu);
+  return plan;
+}

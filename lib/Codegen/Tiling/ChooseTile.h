@@ -1,0 +1,28 @@
+// The cost model's choice of a register tile for one stage.
+
+#ifndef ONNX_LITE_LIB_CODEGEN_TILING_CHOOSETILE_H
+#define ONNX_LITE_LIB_CODEGEN_TILING_CHOOSETILE_H
+
+#include "Analysis/Contraction.h"
+#include "Analysis/Schedule.h"
+#include "Tiling/Tracer.h"
+
+namespace mlir::onnx_lite {
+
+/// A stage, with what the cost model knows and has decided of it.
+struct StagePlan {
+  Stage stage;
+  /// The anchor's sizes, and the trip counts of the reduction.
+  Shape shape, reduction;
+  std::optional<Contraction> contraction;
+  TileSchedule tile;
+};
+
+/// Chooses where the vectors lie, from dimension `firstColumn` on, and how many
+/// make a tile. Vectors lie along a reduction only if `mayReorder`.
+StagePlan chooseTile(const Stage &stage, int64_t firstColumn, Tracer &tracer,
+                     const Cpu &cpu, bool mayReorder);
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_LIB_CODEGEN_TILING_CHOOSETILE_H

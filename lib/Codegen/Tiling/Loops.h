@@ -1,0 +1,61 @@
+// Builds loops over symbolic ranges, in tiles of static size.
+
+#ifndef ONNX_LITE_LIB_CODEGEN_TILING_LOOPS_H
+#define ONNX_LITE_LIB_CODEGEN_TILING_LOOPS_H
+
+#include "Tiling/Lanes.h"
+
+namespace mlir::onnx_lite {
+
+using Carried = SmallVector<Value>;
+
+/// The positions from `begin` to `begin + count`, out of `total`. Only a range
+/// that ends at the total can have a remainder.
+struct Span {
+  IndexExpr begin, count, total;
+
+  static Span whole(const IndexExpr &total) { return {0, total, total}; }
+  /// Block `number` of those of `size` positions; all of them if `size` is 0.
+  static Span block(const IndexExpr &number, int64_t size,
+                    const IndexExpr &total);
+};
+
+/// The number of blocks that `Span::block` makes.
+IndexExpr countBlocks(int64_t size, const IndexExpr &total);
+
+/// Loop counters are symbols with tight ranges, and a loop of one iteration is
+/// no loop, so that the code inside simplifies as far as it can.
+class LoopBuilder {
+public:
+  LoopBuilder(ImplicitLocOpBuilder &builder, IndexAlgebra &algebra)
+      : builder(builder), algebra(algebra) {}
+
+  /// The body updates `carried` in place.
+  void repeat(const IndexExpr &count, Carried &carried,
+              function_ref<void(IndexExpr)> body);
+  void repeat(const IndexExpr &count, function_ref<void(IndexExpr)> body);
+
+  /// Covers `span` with tiles of `size`. A static remainder is one smaller
+  /// tile, and a dynamic one is covered by tiles of the sizes in `smaller`.
+  void tile(const Span &span, int64_t size, ArrayRef<int64_t> smaller,
+            bool peels, Carried &carried,
+            function_ref<void(IndexExpr first, int64_t size)> body);
+
+  /// The positions of a vector, as an expression of its lanes.
+  struct Vector {
+    IndexExpr position;
+    Lanes lanes;
+  };
+  /// Covers `span` with tiles of `count` vectors of `width`. A static remainder
+  /// is one smaller tile, and a dynamic one goes a masked vector at a time.
+  void tileVectors(const Span &span, int64_t count, int64_t width,
+                   Carried &carried, function_ref<void(ArrayRef<Vector>)> body);
+
+private:
+  ImplicitLocOpBuilder &builder;
+  IndexAlgebra &algebra;
+};
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_LIB_CODEGEN_TILING_LOOPS_H

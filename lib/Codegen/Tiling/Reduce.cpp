@@ -1,0 +1,167 @@
+// The reduction loops around a register tile, whose sums they carry.
+
+#include "Tiling/StageTiler.h"
+
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "onnx-lite/Dialect/OnnxLiteDialect.h"
+#include "onnx-lite/Target/Cpu.h"
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+/// A loop is unrolled whole if it is this short, such as a window's side, and
+/// the body then has at most this many steps.
+static constexpr int64_t kMaxUnrolledTrips = 9, kMaxUnrolledSteps = 96;
+/// A long loop is unrolled until its own instructions are small beside this
+/// many steps.
+static constexpr int64_t kMinSteps = 48;
+
+Carried StageTiler::startSums(const Tile &tile) {
+  // The initial value is the combiner's identity, so every lane can start so.
+  Value initial = vectorizer.getInitial(stage.reduction);
+  if (schedule.vectorLoops != 0)
+    return Carried(
+        tile.points.size() * schedule.vectors,
+        spread(builder, initial,
+               VectorType::get({schedule.lanes}, initial.getType())));
+  return llvm::map_to_vector(tile.points, [&](const Point &point) {
+    return spread(builder, initial, point.lanes.getType(initial.getType()));
+  });
+}
+
+int64_t StageTiler::getUnrollFactor(const Tile &tile, size_t loop) const {
+  if (schedule.vectorLoops != 0)
+    return 1;
+  auto steps = static_cast<int64_t>(tile.points.size());
+  std::optional<int64_t> trips =
+      (loop == blockedLoop ? tile.block.count : reduction[loop]).getConstant();
+  IndexExpr inner = product(ArrayRef(reduction).drop_front(loop + 1));
+  if (!trips || *trips == 0)
+    return 1;
+  if (*trips <= kMaxUnrolledTrips && isAtMost(inner, kMaxUnrolledTrips) &&
+      isAtMost(inner * *trips * steps, kMaxUnrolledSteps))
+    return *trips;
+  int64_t factor = 1;
+  if (inner == 1 && steps >= schedule.rows * schedule.vectors)
+    while (factor < 4 && factor * steps < kMinSteps &&
+           *trips % (factor * 2) == 0)
+      factor *= 2;
+  return factor;
+}
+
+/// Spreads the lines of the right operand's next block evenly over the steps
+/// that the task's rows take through this one. The blocks of a packed operand
+/// follow each other in memory.
+void StageTiler::prefetch(const Tile &tile, Indices counters, int64_t steps) {
+  linalg::GenericOp op = stage.reduction;
+  OpOperand *rhs = op.getDpsInputOperand(1);
+  int64_t width = schedule.vectors * schedule.lanes;
+  Shape block = reduction;
+  block[blockedLoop] = schedule.block != 0 ? schedule.block : tile.block.total;
+
+  const Point &first = tile.points.front();
+  Indices start = first.indices;
+  start.back() = start.back() - first.lanes.getOffset();
+  start.append(reduction.size(), 0);
+  start[shape.size() + blockedLoop] = tile.block.begin;
+  IndexExpr next =
+      memory.getPosition(rhs->get(),
+                         applyMap(op.getMatchingIndexingMap(rhs), start)) +
+      product(block) * width;
+
+  counters[blockedLoop] = counters[blockedLoop] - tile.block.begin;
+  IndexExpr step = floorDiv(tile.firstRow - bounds.rows.begin, schedule.rows) *
+                       product(block) +
+                   linearize(counters, block);
+  IndexExpr rows = tasks.rows == 0 ? bounds.rows.total
+                                   : minOf(bounds.rows.total, tasks.rows);
+  IndexExpr tiles = ceilDiv(rows, schedule.rows);
+  // Code for any number of rows has to choose how many prefetches it holds.
+  constexpr int64_t kFewestUnknownTiles = 4;
+  if (!tiles.isConstant())
+    tiles = maxOf(tiles, kFewestUnknownTiles);
+  IndexExpr stride = ceilDiv(width, tiles);
+  int64_t widest = llvm::divideCeilSigned(width, tiles.getRange().min);
+  int64_t line =
+      Cpu::kCacheLineBytes / getElementBytes(getElementTypeOrSelf(rhs->get()));
+  for (int64_t offset = 0; offset < widest * steps; offset += line)
+    memory.getBuffer(rhs->get())
+        .prefetch(builder, next + step * stride + offset);
+}
+
+/// Emits the reduction loops after those that `counters` has.
+void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
+  size_t loop = counters.size();
+  if (schedule.vectorLoops != 0 &&
+      loop + schedule.vectorLoops == reduction.size())
+    return reduceAlongLanes(tile, counters, sums);
+  if (loop == reduction.size()) {
+    for (auto [point, sum] : llvm::zip_equal(tile.points, sums)) {
+      Point all = point;
+      all.indices.append(counters);
+      sum = spread(builder, vectorizer.step(stage.reduction, all, sum),
+                   sum.getType());
+    }
+    return;
+  }
+
+  Span span = loop == blockedLoop ? tile.block : Span::whole(reduction[loop]);
+  int64_t factor = getUnrollFactor(tile, loop);
+  counters.emplace_back();
+  loops.repeat(floorDiv(span.count, factor), sums,
+               [&](const IndexExpr &number) {
+                 counters.back() = span.begin + number * factor;
+                 if (schedule.prefetches && counters.size() == reduction.size())
+                   prefetch(tile, counters, factor);
+                 for (int64_t step = 0; step < factor; ++step) {
+                   reduce(tile, counters, sums);
+                   counters.back() += 1;
+                 }
+               });
+}
+
+void StageTiler::reduceAlongLanes(const Tile &tile, const Indices &counters,
+                                  Carried &sums) {
+  ArrayRef<IndexExpr> along = ArrayRef(reduction).drop_front(counters.size());
+  loops.tileVectors(
+      Span::whole(product(along)), schedule.vectors, schedule.lanes, sums,
+      [&](ArrayRef<Vector> vectors) {
+        for (auto [number, vector] : llvm::enumerate(vectors)) {
+          Value active = vector.lanes.tail;
+          if (!vector.lanes.lane)
+            active = vector::ConstantMaskOp::create(
+                builder, VectorType::get({schedule.lanes}, builder.getI1Type()),
+                ArrayRef<int64_t>{1});
+          for (auto [row, point] : llvm::enumerate(tile.points)) {
+            Point all{point.indices, vector.lanes};
+            all.indices.append(counters);
+            all.indices.append(delinearize(vector.position, along));
+            Value &sum = sums[row * schedule.vectors + number];
+            Value next = vectorizer.step(stage.reduction, all, sum);
+            sum = active ? arith::SelectOp::create(builder, active, next, sum)
+                         : next;
+          }
+        }
+      });
+}
+
+Carried StageTiler::sumLanes(const Tile &tile, ArrayRef<Value> sums) {
+  linalg::GenericOp op = stage.reduction;
+  Operation *combiner =
+      op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  vector::CombiningKind kind =
+      linalg::getCombinerOpKind(combiner).value_or(vector::CombiningKind::ADD);
+  auto flags = arith::FastMathFlags::reassoc | arith::FastMathFlags::nsz;
+  Carried totals;
+  for (size_t row = 0; row < tile.points.size(); ++row) {
+    ArrayRef<Value> parts =
+        sums.slice(row * schedule.vectors, schedule.vectors);
+    Value total = parts.front();
+    for (Value part : parts.drop_front())
+      total = vector::makeArithReduction(builder, builder.getLoc(), kind, total,
+                                         part);
+    totals.push_back(vector::ReductionOp::create(builder, kind, total, flags));
+  }
+  return totals;
+}

@@ -1,0 +1,71 @@
+// Covers one task's share of a stage with register tiles.
+
+#ifndef ONNX_LITE_LIB_CODEGEN_TILING_STAGETILER_H
+#define ONNX_LITE_LIB_CODEGEN_TILING_STAGETILER_H
+
+#include "Tiling/KernelMemory.h"
+
+namespace mlir::onnx_lite {
+
+/// The part of a stage's anchor that one task computes.
+struct TaskBounds {
+  Indices batch;
+  Span rows, middle, columns;
+};
+
+class StageTiler {
+public:
+  StageTiler(ImplicitLocOpBuilder &builder, Shapes &shapes,
+             KernelMemory &memory, const Stage &stage,
+             const TaskSchedule &tasks, TaskBounds bounds, bool contract);
+
+  /// Takes the scratch memory that `emit` needs.
+  void allocate();
+  void emit();
+
+private:
+  using Vector = LoopBuilder::Vector;
+  struct Tile {
+    IndexExpr firstRow;
+    /// Row by row.
+    std::vector<Point> points;
+    /// The part of the outermost reduction loop to run.
+    Span block;
+  };
+
+  void forEachRowTile(function_ref<void(IndexExpr, int64_t)> body);
+  void forEachColumnTile(function_ref<void(ArrayRef<Vector>)> body);
+  Tile createTile(const IndexExpr &firstRow, int64_t rows, const Span &middle,
+                  ArrayRef<Vector> columns, const Span &block);
+  void emitTile(const Tile &tile);
+  void emitBlockedTile(const Tile &tile);
+  void write(Point point, Value value);
+
+  // In Reduce.cpp.
+  Carried startSums(const Tile &tile);
+  void reduce(const Tile &tile, Indices counters, Carried &sums);
+  void reduceAlongLanes(const Tile &tile, const Indices &counters,
+                        Carried &sums);
+  Carried sumLanes(const Tile &tile, ArrayRef<Value> sums);
+  int64_t getUnrollFactor(const Tile &tile, size_t loop) const;
+  void prefetch(const Tile &tile, Indices counters, int64_t steps);
+
+  ImplicitLocOpBuilder &builder;
+  Shapes &shapes;
+  KernelMemory &memory;
+  const Stage &stage;
+  TaskSchedule tasks;
+  TileSchedule schedule;
+  TaskBounds bounds;
+  LoopBuilder loops;
+  Vectorizer vectorizer;
+  Shape shape, reduction;
+  /// The outermost reduction loop that has more than one iteration.
+  size_t blockedLoop = 0;
+  /// Holds a panel's sums between the blocks of the reduction.
+  std::optional<Buffer> partialSums;
+};
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_LIB_CODEGEN_TILING_STAGETILER_H
