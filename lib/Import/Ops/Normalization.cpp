@@ -1,0 +1,288 @@
+// Normalizations, and the Softmax family.
+
+#include "Numerics.h"
+#include "OperatorTable.h"
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+namespace {
+/// Whether a normalization subtracts the mean, or only divides by the root of
+/// the mean square.
+enum class Centering : uint8_t { Mean, None };
+
+/// The variance is taken about the mean in a second pass, since the difference
+/// of two mean squares cancels when the mean is large.
+struct Moments {
+  Moments(const Tensor &x, ArrayRef<int64_t> axes,
+          Centering centering = Centering::Mean)
+      : mean(centering == Centering::Mean ? onnx_lite::mean(x, axes)
+                                          : Tensor()),
+        centered(mean ? x - mean : x),
+        variance(onnx_lite::mean(centered * centered, axes)) {}
+
+  Tensor getInverseDeviation(double epsilon) const {
+    return 1 / sqrt(variance + epsilon);
+  }
+
+  Tensor mean, centered, variance;
+};
+
+struct Normalized {
+  Tensor result, mean, inverseDeviation;
+};
+} // namespace
+
+/// The default in ONNX's own operators, and in those of ONNX Runtime.
+static constexpr double onnxEpsilon = 1e-5;
+static constexpr double microsoftEpsilon = 1e-12;
+
+/// Normalizes the axes from `axis` on. `bias` may be null.
+static Normalized normalizeLayer(const Tensor &x, int64_t axis, double epsilon,
+                                 const Tensor &scale, const Tensor &bias,
+                                 Centering centering) {
+  Moments moments(x, axesFrom(x, x.axis(axis)), centering);
+  Tensor inverseDeviation = moments.getInverseDeviation(epsilon);
+  Tensor y = moments.centered * inverseDeviation *
+             scale.cast(x.type()).broadcastTo(x.shape());
+  if (bias)
+    y = y + bias.cast(x.type()).broadcastTo(x.shape());
+  return {y, moments.mean, inverseDeviation};
+}
+
+/// The input in the type of its statistics, which is never less than float.
+static Tensor getStashedInput(Node &node) {
+  Tensor x = widen(node.input(0));
+  bool wantsDouble = node.attr("stash_type", DType::F32) == DType::F64;
+  return wantsDouble ? x.cast(DType::F64) : x;
+}
+
+static Normalized normalizeInput(Node &node, Centering centering) {
+  return normalizeLayer(getStashedInput(node), node.attr<int64_t>("axis", -1),
+                        node.attr("epsilon", onnxEpsilon), node.input(1),
+                        node.optionalInput(2), centering);
+}
+
+static Results importLayerNormalization(Node &node) {
+  auto [y, mean, inverseDeviation] = normalizeInput(node, Centering::Mean);
+  DType stash = node.attr("stash_type", DType::F32);
+  return {y.cast(node.input(0).type()), mean.cast(stash),
+          inverseDeviation.cast(stash)};
+}
+
+static Results importRmsNormalization(Node &node) {
+  Normalized normalized = normalizeInput(node, Centering::None);
+  return {
+      normalized.result.cast(node.input(1).type()),
+      normalized.inverseDeviation.cast(node.attr("stash_type", DType::F32))};
+}
+
+static Results importSkipNormalization(Node &node, Centering centering) {
+  bool hasShift = centering == Centering::Mean;
+  Tensor x = widen(node.input(0));
+  x = x + widen(node.input(1)).broadcastTo(x.shape());
+  if (Tensor bias = node.optionalInput(hasShift ? 4 : 3))
+    x = x + alongAxis(widen(bias), x, -1, "the bias");
+  auto [y, mean, inverseDeviation] = normalizeLayer(
+      x, -1, node.attr("epsilon", microsoftEpsilon), node.input(2),
+      hasShift ? node.optionalInput(3) : Tensor(), centering);
+  if (!mean)
+    mean = node.builder().full(inverseDeviation.shape(), DType::F32, 0);
+  DType type = node.input(0).type();
+  return {y.cast(type), mean.cast(DType::F32),
+          inverseDeviation.cast(DType::F32), x.cast(type)};
+}
+
+static Results importEmbedLayerNormalization(Node &node) {
+  GraphBuilder &builder = node.builder();
+  Tensor words = expectRank(node.input(0), 2, "the input ids");
+  Dim hidden = node.input(2).dim(-1);
+  auto lookUp = [&](int64_t input, const Tensor &ids) {
+    Tensor table = node.input(input);
+    table = builder.requireShape(table, {table.dim(0), hidden}, "an embedding");
+    Tensor rows = checkIndices(ids, table.dim(0)).unsqueeze({-1});
+    return widen(gather(table, {rows, int64_t{2}},
+                        {words.dim(0), words.dim(1), hidden}));
+  };
+  Tensor positions =
+      node.hasInput(8) ? node.input(8) : builder.iota(words.dim(1));
+  Tensor x = lookUp(2, words) + lookUp(3, positions);
+  if (Tensor segments = node.optionalInput(1))
+    x = x + lookUp(4, segments);
+  Normalized normalized =
+      normalizeLayer(x, -1, node.attr("epsilon", microsoftEpsilon),
+                     node.input(5), node.input(6), Centering::Mean);
+
+  node.ignoreAttr("mask_index_type");
+  Tensor lengths =
+      node.hasInput(7)
+          ? equal(node.input(7), 1).cast(DType::I32).sum({1}, false)
+          : builder.full({words.dim(0)}, DType::I32, 0);
+  DType type = node.input(2).type();
+  return {normalized.result.cast(type), lengths, x.cast(type)};
+}
+
+static Results importBatchNormalization(Node &node) {
+  Tensor input = node.input(0);
+  Tensor x = widen(input.rank() == 1 ? input.unsqueeze({1}) : input);
+  // Without `spatial`, each position has statistics of its own.
+  bool isSpatial = node.attr("spatial", true);
+  Shape shape = isSpatial ? Shape{x.dim(1)}
+                          : Shape(ArrayRef(x.shape()).drop_front(x.axis(1)));
+  auto getParameter = [&](int64_t index, StringRef what) {
+    Tensor values = node.builder().requireShape(node.input(index), shape, what);
+    return appendAxes(values.cast(x.type()), x.rank() - 1);
+  };
+  Tensor scale = getParameter(1, "the scale"),
+         bias = getParameter(2, "the bias");
+  Tensor mean = getParameter(3, "the mean");
+  Tensor variance = getParameter(4, "the variance");
+  auto epsilon = node.attr<double>("epsilon");
+  auto momentum = node.attr<double>("momentum");
+  auto finish = [&](const Tensor &y) {
+    return y.reshape(input.shape()).cast(input.type());
+  };
+
+  // Before opset 14, the outputs that a node asks for say whether it trains.
+  node.ignoreAttr("is_test");
+  bool wantsStatistics = llvm::any_of(
+      llvm::seq(1, 5), [&](int index) { return node.wantsOutput(index); });
+  if (!node.attr("training_mode", wantsStatistics)) {
+    if (wantsStatistics)
+      refuse("running statistics need training_mode=1");
+    Tensor factor = scale / sqrt(variance + epsilon);
+    return finish(x * factor + (bias - mean * factor));
+  }
+
+  Axes axes{0};
+  if (isSpatial)
+    axes.append(axesFrom(x, 2));
+  Moments batch(x, axes);
+  auto report = [&](const Tensor &statistic) {
+    return statistic.reshape(shape).cast(node.input(3).type());
+  };
+  return {finish(batch.centered * (batch.getInverseDeviation(epsilon) * scale) +
+                 bias),
+          report(mean * momentum + batch.mean * (1 - momentum)),
+          report(variance * momentum + batch.variance * (1 - momentum)),
+          report(batch.mean), report(batch.variance)};
+}
+
+static Tensor importInstanceNormalization(Node &node) {
+  Tensor x = widen(node.input(0));
+  Tensor scale = alongAxis(widen(node.input(1)), x, 1, "the scale");
+  Tensor bias = alongAxis(widen(node.input(2)), x, 1, "the bias");
+  Moments moments(x, axesFrom(x, 2));
+  Tensor factor =
+      moments.getInverseDeviation(node.attr<double>("epsilon")) * scale;
+  return (moments.centered * factor + bias).cast(node.input(0).type());
+}
+
+static Tensor importGroupNormalization(Node &node) {
+  Tensor x = getStashedInput(node);
+  auto groups = node.attr<int64_t>("num_groups");
+  Dim members = divideEvenly(node.builder(), x.dim(1), groups, "the channels");
+  Tensor grouped = x.unflatten(1, {groups, members});
+  auto getParameter = [&](int64_t index, StringRef what) {
+    Tensor values = node.input(index).cast(x.type());
+    // Opset 18 has a value for each group, and later ones for each channel.
+    if (node.opset() < 21)
+      return alongAxis(values, grouped, 1, what);
+    return alongAxis(values, x, 1, what).unflatten(0, {groups, members});
+  };
+  Moments moments(grouped, axesFrom(grouped, 2));
+  Tensor factor = moments.getInverseDeviation(node.attr<double>("epsilon")) *
+                  getParameter(1, "the scale");
+  return (moments.centered * factor + getParameter(2, "the bias"))
+      .reshape(x.shape())
+      .cast(node.input(0).type());
+}
+
+static Tensor importMeanVarianceNormalization(Node &node) {
+  // The constant in ONNX's definition of the operator.
+  constexpr double epsilon = 1e-9;
+  Tensor x = node.input(0);
+  Moments moments(widen(x), node.attr<Ints>("axes"));
+  return (moments.centered * (1 / (sqrt(moments.variance) + epsilon)))
+      .cast(x.type());
+}
+
+static Tensor importLpNormalization(Node &node) {
+  Tensor x = widen(node.input(0));
+  auto axis = node.attr<int64_t>("axis"), p = node.attr<int64_t>("p");
+  if (p != 1 && p != 2)
+    refuse("\"p\" must be 1 or 2, not {0}", p);
+  Tensor norm = p == 1 ? abs(x).sum({axis}) : sqrt((x * x).sum({axis}));
+  return where(equal(norm, 0), 0, x / norm).cast(node.input(0).type());
+}
+
+static Tensor importLrn(Node &node) {
+  Tensor x = widen(node.input(0));
+  auto size = node.attr<int64_t>("size");
+  if (size < 1)
+    refuse("\"size\" must be positive, not {0}", size);
+  // The channels are the one spatial axis of a pool.
+  Tensor squares =
+      (x * x).reshape({x.dim(0), x.dim(1), countAlong(x, axesFrom(x, 2))});
+  Tensor sums =
+      pool(Combiner::Sum, padAxis(squares, 1, (size - 1) / 2, size / 2, 0),
+           {size}, {1}, {1});
+  Tensor base = sums.reshape(x.shape()) *
+                    (node.attr<double>("alpha") / static_cast<double>(size)) +
+                node.attr<double>("bias");
+  return (x * power(base, -node.attr<double>("beta")))
+      .cast(node.input(0).type());
+}
+
+static Tensor logSoftmax(const Tensor &x, ArrayRef<int64_t> axes) {
+  Tensor shifted = x - x.reduce(Combiner::Max, axes);
+  return shifted - log(exp(shifted).sum(axes));
+}
+
+static Tensor hardmax(const Tensor &x, ArrayRef<int64_t> axes) {
+  int64_t axis = axes.front();
+  Tensor rows = x.flatten(axis, axes.back());
+  return equal(x.builder().iota(rows.shape(), axis),
+               argExtreme(Combiner::Max, rows, axis))
+      .reshape(x.shape());
+}
+
+static Handler softmaxLike(Tensor (*function)(const Tensor &,
+                                              ArrayRef<int64_t>)) {
+  return [function](Node &node) {
+    Tensor x = node.input(0);
+    int64_t axis = x.axis(node.attr<int64_t>("axis"));
+    // Before opset 13, the axis and all that follow it count as one.
+    Axes axes = node.opset() < 13 ? axesFrom(x, axis) : Axes{axis};
+    return function(widen(x), axes).cast(x.type());
+  };
+}
+
+static void addOperators(OperatorTable &table) {
+  table.add("BatchNormalization", 1, importBatchNormalization);
+  table.add("InstanceNormalization", 1, importInstanceNormalization);
+  table.add("GroupNormalization", 18, importGroupNormalization);
+  // ONNX Runtime's optimizer writes these two into the default domain at any
+  // opset.
+  table.add("LayerNormalization", 1, importLayerNormalization);
+  table.add("SimplifiedLayerNormalization", 1, importRmsNormalization);
+  table.add("RMSNormalization", 23, importRmsNormalization);
+  table.add("MeanVarianceNormalization", 9, importMeanVarianceNormalization);
+  table.add("LpNormalization", 1, importLpNormalization);
+  table.add("LRN", 1, importLrn);
+  table.add("Softmax", 1, softmaxLike(softmax));
+  table.add("LogSoftmax", 1, softmaxLike(logSoftmax));
+  table.add("Hardmax", 1, softmaxLike(hardmax));
+
+  table.add(microsoftDomain, "SkipLayerNormalization", 1, [](Node &node) {
+    return importSkipNormalization(node, Centering::Mean);
+  });
+  table.add(microsoftDomain, "SkipSimplifiedLayerNormalization", 1,
+            [](Node &node) {
+              return importSkipNormalization(node, Centering::None);
+            });
+  table.add(microsoftDomain, "EmbedLayerNormalization", 1,
+            importEmbedLayerNormalization);
+}
+
+static const OperatorFamily family(addOperators);
