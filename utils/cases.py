@@ -189,8 +189,8 @@ def find_difference(actual: Any, expected: Any, rtol: float, atol: float) -> str
 def check(case: Case, variant: str | None, optimize: bool, scratch: Path) -> str | None:
     model = onnx.load(case.model, load_external_data=variant is not None)
     data_sets = list(case.data_sets(model.graph))
-    if not data_sets:
-        return "has no data set"
+    if not data_sets or not all(data.outputs or data.refused for data in data_sets):
+        return "has no expected output"
     source = case.model
     if variant:
         data_sets = data_sets[:1] if variant == "constant" else data_sets

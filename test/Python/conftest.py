@@ -2,6 +2,8 @@
 
 import pytest
 
+from onnx_lite import _compiler
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -17,3 +19,17 @@ def cache_folder(tmp_path, monkeypatch):
     folder = tmp_path / "cache"
     monkeypatch.setenv("ONNX_LITE_CACHE", str(folder))
     return folder
+
+
+@pytest.fixture
+def compilations(monkeypatch):
+    """Lists the options of each compilation that a session starts."""
+    calls = []
+    real = _compiler.compile
+
+    def counting(*arguments, **options):
+        calls.append(options)
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(_compiler, "compile", counting)
+    return calls
