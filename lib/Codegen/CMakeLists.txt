@@ -12,6 +12,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Kernels/OutlineKernels.cpp
   Pipelines.cpp
   Rewrites/PackOperands.cpp
+  Rewrites/ShareConcats.cpp
   Rewrites/TensorBuilder.cpp
   Rewrites/UseWinograd.cpp
   Tiling/Buffer.cpp

@@ -13,6 +13,7 @@ void onnx_lite::buildKernelFormationPipeline(OpPassManager &pm, Tuning tuning) {
   // These decide the weights' formats, so they come before weights are folded;
   // Winograd's products are packed like any others.
   if (tuning == Tuning::Full) {
+    entry.addPass(createShareConcats());
     entry.addPass(createUseWinograd());
     entry.addPass(createPackOperands());
     entry.addPass(createCSEPass());

@@ -6,6 +6,14 @@
 include "mlir/Pass/PassBase.td"
 include "onnx-lite/Codegen/Memory.td"
 
+def ShareConcats : Pass<"onnx-lite-share-concats", "func::FuncOp"> {
+  let summary = "Puts a concatenation that begins a later one in its buffer";
+  let description = [{
+    Densely connected networks join ever more tensors. The shorter results
+    become slices of the longest, so that each part is written once.
+  }];
+}
+
 def UseWinograd : Pass<"onnx-lite-use-winograd", "func::FuncOp"> {
   let summary = "Rewrites 3x3 convolutions to Winograd's form where it is faster";
   let description = [{
@@ -80,7 +88,8 @@ def TileAndVectorize : Pass<"onnx-lite-tile-and-vectorize", "func::FuncOp"> {
   let options = [Option<"contract", "contract", "bool", "true",
                         "Allow fused multiply-add">];
   let dependentDialects = [
-    "memref::MemRefDialect", "scf::SCFDialect", "vector::VectorDialect"
+    "LLVM::LLVMDialect", "memref::MemRefDialect", "scf::SCFDialect",
+    "vector::VectorDialect"
   ];
 }
 

@@ -33,11 +33,17 @@ std::optional<Contraction> Contraction::match(linalg::GenericOp op,
       std::tie(result.firstRow, result.endRow, result.rows) = {first, end,
                                                                rows};
   }
-  for (AffineExpr expr : rhsMap.getResults())
-    if (expr.getKind() == AffineExprKind::Mod && expr.isFunctionOfDim(last))
-      result.panelWidth =
-          cast<AffineConstantExpr>(cast<AffineBinaryOpExpr>(expr).getRHS())
-              .getValue();
+  for (AffineExpr expr : rhsMap.getResults()) {
+    if (expr.getKind() != AffineExprKind::Mod)
+      continue;
+    int64_t modulus =
+        cast<AffineConstantExpr>(cast<AffineBinaryOpExpr>(expr).getRHS())
+            .getValue();
+    if (expr.isFunctionOfDim(last))
+      result.panelWidth = modulus;
+    else
+      result.dotLength = modulus;
+  }
   return result;
 }
 

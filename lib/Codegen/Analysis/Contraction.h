@@ -21,6 +21,9 @@ struct Contraction {
   IndexExpr rows, columns, depth;
   /// The width of the right operand's panels, if it is packed.
   std::optional<int64_t> panelWidth;
+  /// How many consecutive products one instruction adds to a lane. The right
+  /// operand is packed so that these are neighbours.
+  int64_t dotLength = 1;
 };
 
 struct RegisterTile {

@@ -35,7 +35,8 @@ static constexpr auto kTileFields = std::to_array<Field<TileSchedule>>({
     {"vector_loops", &TileSchedule::vectorLoops},
     {"rows_innermost", &TileSchedule::rowsInnermost},
     {"block", &TileSchedule::block},
-    {"prefetches", &TileSchedule::prefetches},
+    {"dot_length", &TileSchedule::dotLength},
+{"prefetches", &TileSchedule::prefetches},
     {"peels", &TileSchedule::peels},
 });
 

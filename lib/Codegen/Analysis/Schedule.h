@@ -45,6 +45,8 @@ struct TileSchedule {
   /// The length of the outermost reduction loop's blocks, each of which passes
   /// all rows while it is in cache; 0 for one block.
   int64_t block = 0;
+  /// How many steps of the innermost reduction loop one instruction takes.
+  int64_t dotLength = 1;
   /// Whether the right operand's next block is fetched during this one.
   int64_t prefetches = 0;
   /// Whether the first and last tiles of rows get code of their own, which

@@ -43,6 +43,9 @@ Value skipReshapes(Value tensor);
 /// The operands of `op` and the values that its regions capture.
 SmallVector<Value> getInputs(Operation *op);
 
+/// Erases the ops in `root` that nothing needs, whole chains at a time.
+void eraseDeadOps(Operation *root);
+
 /// Finds the tensors that depend on constants alone.
 class Constness {
 public:

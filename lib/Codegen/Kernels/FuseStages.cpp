@@ -261,8 +261,9 @@ struct FuseStagesPass : onnx_lite::impl::FuseStagesBase<FuseStagesPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    SmallVector<Operation *> ops;
-    getOperation().walk([&](Operation *op) {
+    eraseDeadOps(getOperation());
+SmallVector<Operation *> ops;
+ getOperation().walk([&](Operation *op) {
       if (isKernelOp(op))
         ops.push_back(op);
     });

@@ -5,7 +5,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
@@ -220,10 +219,7 @@ struct OutlineKernelsPass
     }
     for (auto [op, launch] : llvm::zip_equal(stored, launches))
       op->replaceAllUsesWith(launch);
-    entry.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-      if (isOpTriviallyDead(op))
-        op->erase();
-    });
+    eraseDeadOps(entry);
   }
 };
 } // namespace

@@ -65,6 +65,66 @@ static linalg::GenericOp splitGroups(linalg::GenericOp op, Shapes &shapes) {
   return grouped;
 }
 
+/// The op by which the body of `op` widens its input `number`, if any.
+static Operation *getExtension(linalg::GenericOp op, unsigned number) {
+  BlockArgument element = op.getBody()->getArgument(number);
+  if (!element.hasOneUse())
+    return nullptr;
+  Operation *user = *element.user_begin();
+  return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(user) ? user : nullptr;
+}
+
+/// Widens input `number` to `type` beforehand, instead of at each use.
+static void widenInput(linalg::GenericOp op, unsigned number, Type type,
+                       Shapes &shapes) {
+  TensorBuilder builder(op, shapes);
+  Operation *extension = getExtension(op, number);
+  OpOperand *input = op.getDpsInputOperand(number);
+  Shape shape = shapes.of(input->get());
+  SmallVector<AffineExpr> indices(
+      builder.getMultiDimIdentityMap(shape.size()).getResults());
+  input->set(builder
+                 .generic(input->get(), {indices}, shape, type, {},
+                          [&](ValueRange elements) {
+                            return builder
+                                .create(builder.getLoc(),
+                                        extension->getName().getIdentifier(),
+                                        elements[0], type)
+                                ->getResult(0);
+                          })
+                 .getResult(0));
+  BlockArgument element = op.getBody()->getArgument(number);
+  element.setType(type);
+  if (extension->getResult(0).getType() == type) {
+    extension->getResult(0).replaceAllUsesWith(element);
+    extension->erase();
+  }
+}
+
+/// Brings narrow operands to the types that the CPU multiplies fastest, and
+/// returns how many of their products one instruction sums.
+static int64_t chooseOperandTypes(linalg::GenericOp op, Shapes &shapes,
+                                  const Cpu &cpu) {
+  Operation *lhs = getExtension(op, 0), *rhs = getExtension(op, 1);
+  Type sum = getElementTypeOrSelf(op.getResult(0));
+  auto isByte = [](Operation *extension) {
+    return extension && extension->getOperand(0).getType().isInteger(8);
+  };
+  if (!sum.isInteger(32) || !isByte(lhs) || !isByte(rhs)) {
+    // The right operand stays narrow, since whole vectors of it widen cheaply.
+    if (lhs)
+      widenInput(op, 0, sum, shapes);
+    return 1;
+  }
+  if (!cpu.byteDotIntrinsic.empty() && isa<arith::ExtUIOp>(lhs) &&
+      isa<arith::ExtSIOp>(rhs))
+    return 4;
+  // Pairs of 16-bit products cannot saturate, as pairs of bytes would.
+  for (unsigned number : {0, 1})
+    widenInput(op, number, IntegerType::get(op.getContext(), 16), shapes);
+  return 2;
+}
+
 /// The view that `tensor` comes from, if that has a single source.
 static Operation *getView(Value tensor) {
   Operation *op = tensor.getDefiningOp();
@@ -93,6 +153,16 @@ static bool isStrided(Value tensor) {
 static void prepareLhs(const Contraction &contraction, Shapes &shapes,
                        const Cpu &cpu) {
   Value lhs = contraction.lhs->get();
+  if (contraction.dotLength > 1) {
+    // A group of elements is broadcast as one word.
+    TensorBuilder builder(contraction.op, shapes);
+    Shape shape = shapes.of(lhs);
+    shape.back() = ceilDiv(shape.back(), contraction.dotLength) * contraction.dotLength;
+    lhs = builder.extend(lhs, shape);
+    contraction.lhs->set(lhs);
+    if (isStrided(lhs))
+      return setStorage(lhs.getDefiningOp(), Storage::Memory);
+  }
   // Strided elements each bring a cache line, which only a few can keep.
   constexpr int64_t kMaxStridedDepth = 8;
   if (isStrided(lhs) &&
@@ -109,33 +179,36 @@ static void packRhs(const Contraction &contraction, int64_t width,
   linalg::GenericOp op = contraction.op;
   TensorBuilder builder(op, shapes);
   Value rhs = contraction.rhs->get();
-  Shape shape = shapes.of(rhs);
-  IndexExpr panels = ceilDiv(shape.back(), width);
-  shape.back() = panels * width;
-  rhs = builder.extend(rhs, shape);
-  shape.back() = panels;
-  shape.push_back(width);
-  rhs = builder.reshape(rhs, shape);
-
-  // Batch dimensions, the panel, the reduction, and the position in the panel.
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  SmallVector<AffineExpr> indices(maps[1].getResults());
-  AffineExpr column = indices.pop_back_val();
-  indices.append({column.floorDiv(width), column % width});
-  auto order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(indices)));
-  auto isReduced = [&](AffineExpr index) {
-    auto loop = dyn_cast<AffineDimExpr>(index);
-    return loop && loop.getPosition() >= op.getNumParallelLoops();
+  // Each dimension, split or not, with its place in the packed order.
+  enum Place : uint8_t { Batch, Panel, Depth, Column, Dot };
+  SmallVector<std::pair<Place, int64_t>> places;
+  SmallVector<AffineExpr> indices;
+  Shape padded, split;
+  auto add = [&](Place place, AffineExpr index, const IndexExpr &size) {
+    places.emplace_back(place, places.size());
+    indices.push_back(index);
+    split.push_back(size);
   };
-  auto *firstReduced = llvm::find_if(indices, isReduced);
-  auto *endReduced = std::find_if_not(firstReduced, indices.end(), isReduced);
-  std::rotate(order.begin() + (firstReduced - indices.begin()),
-              order.begin() + (endReduced - indices.begin()), order.end() - 1);
-  rhs = builder.transpose(rhs, order);
+  for (auto [index, size] : llvm::zip_equal(maps[1].getResults(), shapes.of(rhs))) {
+    unsigned loop = cast<AffineDimExpr>(index).getPosition();
+    bool isColumn = loop + 1 == op.getNumParallelLoops();
+    int64_t factor = isColumn ? width : 1;
+    if (loop + 1 == op.getNumLoops())
+      factor = contraction.dotLength;
+    padded.push_back(ceilDiv(size, factor) * factor);
+    Place place = loop < op.getNumParallelLoops() ? Batch : Depth;
+    add(isColumn ? Panel : place, index.floorDiv(factor), ceilDiv(size, factor));
+    if (factor > 1)
+      add(isColumn ? Column : Dot, index % factor, factor);
+  }
+  llvm::sort(places);
+  auto order = llvm::to_vector(llvm::make_second_range(places));
+  rhs = builder.transpose(builder.reshape(builder.extend(rhs, padded), split), order);
   setStorage(rhs.getDefiningOp(), Storage::Memory);
 
-  maps[1] = AffineMap::get(op.getNumLoops(), 0,
-                           applyPermutation(indices, order), op.getContext());
+  maps[1] = AffineMap::get(op.getNumLoops(), 0, applyPermutation(indices, order),
+                           op.getContext());
   op.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
   contraction.rhs->set(rhs);
 }
@@ -159,11 +232,13 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
       auto contraction = Contraction::match(splitGroups(op, shapes), shapes);
       if (!contraction || contraction->panelWidth)
         continue;
-      prepareLhs(*contraction, shapes, cpu);
-
       int64_t lanes = getLaneCount(cpu, getElementTypeOrSelf(op.getResult(0)));
-      if (isAtMost(contraction->columns, kMaxDotColumns) &&
-          isAtMost(lanes, contraction->depth))
+      bool isThin = isAtMost(contraction->columns, kMaxDotColumns) &&
+                    isAtMost(lanes, contraction->depth);
+      if (!isThin)
+        contraction->dotLength = chooseOperandTypes(contraction->op, shapes, cpu);
+      prepareLhs(*contraction, shapes, cpu);
+      if (isThin)
         continue;
       int64_t width = chooseRegisterTile(cpu, *contraction).vectors * lanes;
       // Rows of a wide matrix fall into few cache sets, and many pages.
@@ -171,7 +246,7 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
                          shapes.estimate(contraction->depth) * width *
                                  (cpu.vectorBytes / lanes) >
                              cpu.l1Bytes;
-      if (hasWeights || ((isRhsStrided || isScattered) &&
+      if (hasWeights || contraction->dotLength > 1 || ((isRhsStrided || isScattered) &&
                          !isAtMost(contraction->rows, kMinRowsToCopy - 1)))
         packRhs(*contraction, width, shapes);
     }

@@ -48,27 +48,59 @@ Value Buffer::loadScalar(ImplicitLocOpBuilder &builder,
       builder, loadVector(builder, position, 1, single.getActive(builder)), 0);
 }
 
-Value Buffer::loadStrided(ImplicitLocOpBuilder &builder, const IndexExpr &first,
-                          int64_t stride, const Lanes &lanes) const {
-  // The span from the lowest lane to the highest, under a mask that selects
-  // just the active lanes' elements.
-  int64_t step = std::abs(stride), span = lanes.width * step;
-  auto place = [&](int64_t lane) {
-    return (stride > 0 ? lane : lanes.width - 1 - lane) * step;
-  };
-  SmallVector<int64_t> toSpan(span, lanes.width), toLanes;
-  for (int64_t lane = 0; lane < lanes.width; ++lane) {
-    toSpan[place(lane)] = lane;
-    toLanes.push_back(place(lane));
+std::optional<Shuffle> Shuffle::match(const IndexExpr &position,
+                                      const Lanes &lanes) {
+  // A window costs a load and a shuffle, and a gather about a load a lane.
+  constexpr size_t kMaxWindows = 4;
+  if (!lanes.lane || isVarying(position.substitute(lanes.lane, 0)))
+    return std::nullopt;
+  Shuffle shuffle{position.substitute(lanes.lane, 0)};
+  for (int64_t lane = 0; lane <= lanes.lane->range.max; ++lane) {
+    std::optional<int64_t> offset =
+        (position.substitute(lanes.lane, lane) - shuffle.base).getConstant();
+    if (!offset)
+      return std::nullopt;
+    shuffle.offsets.push_back(*offset);
   }
-  Value mask;
-  if (Value active = lanes.getActive(builder))
-    mask = vector::ShuffleOp::create(
-        builder, active, createZero(builder, active.getType()), toSpan);
-  else if (step > 1)
-    mask = createPrefix(builder, span, span - step + 1);
-  Value loaded = loadVector(builder, first - place(0), span, mask);
-  return vector::ShuffleOp::create(builder, loaded, loaded, toLanes);
+  SmallVector<int64_t> sorted = shuffle.offsets;
+  llvm::sort(sorted);
+  for (int64_t offset : sorted)
+    if (shuffle.windows.empty() || offset >= shuffle.windows.back() + lanes.width)
+      shuffle.windows.push_back(offset);
+  if (shuffle.windows.size() > kMaxWindows)
+    return std::nullopt;
+  // An element that several lanes share has no one lane to take its mask from.
+  bool hasRunTimeMask =
+      lanes.mask ||
+      (lanes.tail && !lanes.tail.getDefiningOp<vector::ConstantMaskOp>());
+  if (hasRunTimeMask && llvm::unique(sorted) != sorted.end())
+    return std::nullopt;
+  return shuffle;
+}
+
+Value Buffer::loadShuffled(ImplicitLocOpBuilder &builder, const Shuffle &shuffle,
+                           const Lanes &lanes) const {
+  int64_t width = lanes.width;
+  Value active = lanes.getActive(builder);
+  Value result;
+  for (int64_t window : shuffle.windows) {
+    // Only the elements that active lanes want are known to exist.
+    SmallVector<int64_t> wanted(width, width);
+    auto picks = llvm::to_vector(llvm::seq(width));
+    for (auto [lane, offset] : llvm::enumerate(shuffle.offsets)) {
+      if (offset < window || offset >= window + width)
+        continue;
+      wanted[offset - window] = static_cast<int64_t>(lane);
+      picks[lane] = width + offset - window;
+    }
+    Value mask = active ? active : createPrefix(builder, width, width);
+    mask = vector::ShuffleOp::create(builder, mask,
+                                     createZero(builder, mask.getType()), wanted);
+    Value loaded = loadVector(builder, shuffle.base + window, width, mask);
+    result = vector::ShuffleOp::create(builder, result ? result : loaded, loaded,
+                                       picks);
+  }
+  return result;
 }
 
 Buffer::Scattered Buffer::getScattered(ImplicitLocOpBuilder &builder,
@@ -101,8 +133,11 @@ Value Buffer::gather(ImplicitLocOpBuilder &builder, const IndexExpr &position,
 Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
                    const Lanes &lanes) const {
   std::optional<IndexExpr> stride = getLaneStride(position, lanes);
-  if (!stride)
-    return gather(builder, position, lanes);
+  if (!stride || (stride->isConstant() && *stride != 0 && *stride != 1)) {
+    std::optional<Shuffle> shuffle = Shuffle::match(position, lanes);
+    return shuffle ? loadShuffled(builder, *shuffle, lanes)
+                   : gather(builder, position, lanes);
+  }
   IndexExpr first = position - *stride * lanes.getOffset();
   if (*stride == 0)
     return loadScalar(builder, first, lanes);
@@ -115,11 +150,6 @@ Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
       needed.tail = {};
     return loadVector(builder, first, lanes.width, needed.getActive(builder));
   }
-  if (std::optional<int64_t> constant = stride->getConstant())
-    return std::abs(*constant) <= kMaxShuffledStride
-               ? loadStrided(builder, first, *constant, lanes)
-               : gather(builder, position, lanes);
-
   // A run-time stride is usually a broadcast that may or may not happen.
   Type type = lanes.getType(memref.getType().getElementType());
   auto ifStrideIs = [&](int64_t value, function_ref<Value()> then,

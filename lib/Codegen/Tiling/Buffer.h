@@ -7,6 +7,17 @@
 
 namespace mlir::onnx_lite {
 
+/// A vector whose elements lie in a few contiguous windows.
+struct Shuffle {
+  /// Null if the lanes' distances are not constant, or need too many windows.
+  static std::optional<Shuffle> match(const IndexExpr &position,
+                                      const Lanes &lanes);
+
+  IndexExpr base;
+  /// From the base: where each real lane's element is, and each window begins.
+  SmallVector<int64_t> offsets, windows;
+};
+
 /// Picks the cheapest access that a position allows: a scalar, a contiguous
 /// vector, whole vectors and a shuffle, or a gather or scatter.
 class Buffer {
@@ -30,8 +41,8 @@ private:
                    const Lanes &lanes) const;
   Value loadVector(ImplicitLocOpBuilder &builder, const IndexExpr &first,
                    int64_t width, Value mask) const;
-  Value loadStrided(ImplicitLocOpBuilder &builder, const IndexExpr &first,
-                    int64_t stride, const Lanes &lanes) const;
+  Value loadShuffled(ImplicitLocOpBuilder &builder, const Shuffle &shuffle,
+                     const Lanes &lanes) const;
   Value gather(ImplicitLocOpBuilder &builder, const IndexExpr &position,
                const Lanes &lanes) const;
   /// The operands that a gather or scatter at `position` takes.
@@ -44,9 +55,6 @@ private:
   TypedValue<MemRefType> memref;
   IndexAlgebra *algebra;
 };
-
-/// The widest stride that a load serves with whole vectors and a shuffle.
-constexpr int64_t kMaxShuffledStride = 4;
 
 } // namespace mlir::onnx_lite
 

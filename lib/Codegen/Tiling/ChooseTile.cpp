@@ -11,6 +11,20 @@ using namespace mlir::onnx_lite;
 /// What starting a row costs, and summing a vector's lanes, in vector accesses.
 static constexpr double kRowOverhead = 0.5, kLaneSumOverhead = 4;
 
+/// In contiguous accesses, for the ways that Buffer has.
+static double getAccessCost(const IndexExpr &position, const Lanes &lanes,
+                            bool isStore) {
+  std::optional<IndexExpr> stride = getLaneStride(position, lanes);
+  if (stride == IndexExpr(0) || stride == IndexExpr(1))
+    return 1;
+  if (!isStore && stride && stride->getAtom())
+    return 2;
+  if (std::optional<Shuffle> shuffle = Shuffle::match(position, lanes);
+      shuffle && !isStore)
+    return 1.5 * static_cast<double>(shuffle->windows.size());
+  return static_cast<double>(lanes.width);
+}
+
 /// The cost of one element, in vector accesses, if the vectors lie along the
 /// flattened loops from `first` to `end`.
 static double getCost(const StagePlan &plan, int64_t first, int64_t end,
@@ -19,27 +33,22 @@ static double getCost(const StagePlan &plan, int64_t first, int64_t end,
   Shape loops = tracer.getLoops(plan.stage);
   ArrayRef<IndexExpr> along = ArrayRef(loops).slice(first, end - first);
   int64_t width = plan.tile.lanes;
-  // A dimension that is a whole number of vectors keeps them aligned.
-  int64_t alignment = along.size() == 1 ? width : 1;
   Point point{tracer.createCounters(loops), tracer.createLanes(width)};
-  IndexExpr position = tracer.createCounters({product(along)})[0] * alignment +
-                       point.lanes.getOffset();
+  IndexExpr counter = tracer.createCounters({ceilDiv(product(along), width)})[0];
+  IndexExpr position = counter * width + point.lanes.getOffset();
   llvm::copy(delinearize(position, along), point.indices.begin() + first);
 
   bool isAlongReduction = first >= std::ssize(plan.shape);
   auto depth = static_cast<double>(
       std::max<int64_t>(shapes.estimateProduct(plan.reduction), 1));
   double accesses = 1;
-  for (const Access &access : tracer.trace(plan.stage, point)) {
-    std::optional<IndexExpr> stride = getLaneStride(
-        linearize(access.point.indices, shapes.of(access.tensor)), point.lanes);
-    auto cost = static_cast<double>(width);
-    if (stride && !stride->isConstant() && stride->getAtom())
-      cost = 2;
-    else if (stride && stride->isConstant() &&
-             std::abs(stride->getConstantTerm()) <= kMaxShuffledStride)
-      cost = std::max(1.0,
-                      std::abs(static_cast<double>(stride->getConstantTerm())));
+  std::vector<Access> traced = tracer.trace(plan.stage, point);
+  for (const Access &access : traced) {
+    IndexExpr place = linearize(access.point.indices, shapes.of(access.tensor));
+    double cost = getAccessCost(place, point.lanes, &access == &traced.back());
+    // Taking the position apart for every vector costs a division.
+    if (counter.getAtom() && !place.getStride(counter.getAtom()))
+      cost += 1;
     accesses += access.isRepeated ? cost : cost / depth;
   }
   int64_t count = std::max<int64_t>(shapes.estimateProduct(along), 1);
@@ -97,7 +106,9 @@ static int64_t chooseBlock(const StagePlan &plan, const Cpu &cpu) {
   std::optional<int64_t> depth = plan.contraction->depth.getConstant();
   if (!depth || outer == plan.reduction.end())
     return 0;
-  int64_t trips = outer->getConstantTerm();
+  // A block does not split a dot product.
+  int64_t unit = outer + 1 == plan.reduction.end() ? plan.tile.dotLength : 1;
+  int64_t trips = outer->getConstantTerm() / unit;
   int64_t bytes =
       *depth * plan.tile.vectors * plan.tile.lanes *
       getElementBytes(getElementTypeOrSelf(plan.contraction->rhs->get()));
@@ -106,8 +117,8 @@ static int64_t chooseBlock(const StagePlan &plan, const Cpu &cpu) {
     return 0;
   for (int64_t count = blocks; count <= 2 * blocks; ++count)
     if (trips % count == 0)
-      return trips / count;
-  return llvm::divideCeilSigned(trips, blocks);
+      return trips / count * unit;
+  return llvm::divideCeilSigned(trips, blocks) * unit;
 }
 
 static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
@@ -117,6 +128,7 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   plan.tile.rows = size.rows;
   plan.tile.vectors = size.vectors;
   plan.tile.rowsInnermost = 1;
+plan.tile.dotLength = contraction.dotLength;
   // With one tile of rows, nothing is read twice, and the hardware sees a
   // single stream.
   if (isAtMost(contraction.rows, size.rows))

@@ -2,6 +2,7 @@
 
 #include "Tiling/StageTiler.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "onnx-lite/Dialect/OnnxLiteDialect.h"
@@ -34,9 +35,11 @@ int64_t StageTiler::getUnrollFactor(const Tile &tile, size_t loop) const {
   if (schedule.vectorLoops != 0)
     return 1;
   auto steps = static_cast<int64_t>(tile.points.size());
-  std::optional<int64_t> trips =
-      (loop == blockedLoop ? tile.block.count : reduction[loop]).getConstant();
-  IndexExpr inner = product(ArrayRef(reduction).drop_front(loop + 1));
+  Shape counts = reduction;
+  counts[blockedLoop] = tile.block.count;
+  counts.back() = floorDiv(counts.back(), schedule.dotLength);
+  std::optional<int64_t> trips = counts[loop].getConstant();
+  IndexExpr inner = product(ArrayRef(counts).drop_front(loop + 1));
   if (!trips || *trips == 0)
     return 1;
   if (*trips <= kMaxUnrolledTrips && isAtMost(inner, kMaxUnrolledTrips) &&
@@ -96,6 +99,8 @@ void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
   if (schedule.vectorLoops != 0 &&
       loop + schedule.vectorLoops == reduction.size())
     return reduceAlongLanes(tile, counters, sums);
+  if (loop == reduction.size() && schedule.dotLength > 1)
+    return addDotProducts(tile, counters, sums);
   if (loop == reduction.size()) {
     for (auto [point, sum] : llvm::zip_equal(tile.points, sums)) {
       Point all = point;
@@ -107,18 +112,77 @@ void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
   }
 
   Span span = loop == blockedLoop ? tile.block : Span::whole(reduction[loop]);
-  int64_t factor = getUnrollFactor(tile, loop);
+  int64_t stride = loop + 1 == reduction.size() ? schedule.dotLength : 1;
+  int64_t factor = getUnrollFactor(tile, loop) * stride;
   counters.emplace_back();
   loops.repeat(floorDiv(span.count, factor), sums,
                [&](const IndexExpr &number) {
                  counters.back() = span.begin + number * factor;
                  if (schedule.prefetches && counters.size() == reduction.size())
                    prefetch(tile, counters, factor);
-                 for (int64_t step = 0; step < factor; ++step) {
+                 for (int64_t step = 0; step < factor; step += stride) {
                    reduce(tile, counters, sums);
-                   counters.back() += 1;
+                   counters.back() += stride;
                  }
                });
+}
+
+/// `sum` plus, in each lane, the products of the integers that `lhs` and `rhs`
+/// have in that lane's bits.
+static Value addDotProduct(ImplicitLocOpBuilder &builder, Value sum, Value lhs,
+                           Value rhs) {
+  auto type = cast<VectorType>(sum.getType());
+  auto narrow = cast<VectorType>(rhs.getType());
+  if (narrow.getElementType().isInteger(8)) {
+    std::string name =
+        Cpu::of(builder.getInsertionBlock()->getParentOp()).byteDotIntrinsic;
+    return LLVM::CallIntrinsicOp::create(builder, type, builder.getStringAttr(name),
+                                         ValueRange{sum, lhs, rhs})
+        .getResult(0);
+  }
+  // LLVM knows this form of the sum of pairs.
+  Type wide = narrow.clone(type.getElementType());
+  Value left = arith::ExtSIOp::create(builder, wide, lhs);
+  Value products = arith::MulIOp::create(
+      builder, left, arith::ExtSIOp::create(builder, wide, rhs));
+  auto halves = vector::DeinterleaveOp::create(builder, products);
+  return arith::AddIOp::create(
+      builder, sum,
+      arith::AddIOp::create(builder, halves.getRes1(), halves.getRes2()));
+}
+
+void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
+                                Carried &sums) {
+  linalg::GenericOp op = stage.reduction;
+  int64_t length = schedule.dotLength, width = schedule.lanes * length;
+  Lanes group = createLanes(builder, shapes.algebra, length, length);
+  Lanes all = createLanes(builder, shapes.algebra, width, width);
+  auto read = [&](unsigned number, const Point &point, const Lanes &lanes) {
+    Indices indices = point.indices;
+    indices.back() += floorDiv(lanes.getOffset(), length) - point.lanes.getOffset();
+    indices.append(counters);
+    indices.back() += floorMod(lanes.getOffset(), length);
+    OpOperand *operand = op.getDpsInputOperand(number);
+    return spread(
+        builder,
+        vectorizer.read(operand->get(),
+                        {applyMap(op.getMatchingIndexingMap(operand), indices),
+                         lanes}),
+        lanes.getType(getElementTypeOrSelf(operand->get())));
+  };
+  for (auto [point, sum] : llvm::zip_equal(tile.points, sums)) {
+    Type word = getElementTypeOrSelf(sum);
+    Value rhs = read(1, point, all);
+    Value lhs = vector::BitCastOp::create(builder, VectorType::get({1}, word),
+                                          read(0, point, group));
+    lhs = spread(builder, vector::ExtractOp::create(builder, lhs, 0),
+                 VectorType::get({schedule.lanes}, word));
+    Value next = addDotProduct(
+        builder, spread(builder, sum, lhs.getType()),
+        vector::BitCastOp::create(builder, cast<VectorType>(rhs.getType()), lhs),
+        rhs);
+    sum = point.lanes.lane ? next : vector::ExtractOp::create(builder, next, 0);
+  }
 }
 
 void StageTiler::reduceAlongLanes(const Tile &tile, const Indices &counters,

@@ -3,10 +3,10 @@
 
 #include "Tiling/StageTiler.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Iterators.h"
 #include "onnx-lite/Codegen/Passes.h"
 
 namespace mlir::onnx_lite {
@@ -118,10 +118,7 @@ struct TileAndVectorizePass
       return;
     tileKernel(kernel, output, *tasks, contract);
     output.erase();
-    kernel.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-      if (isOpTriviallyDead(op))
-        op->erase();
-    });
+    eraseDeadOps(kernel);
   }
 };
 } // namespace

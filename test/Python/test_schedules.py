@@ -1,0 +1,239 @@
+"""Each schedule of the tuned path agrees with -O0 on seeded, awkward shapes."""
+
+import os
+
+import numpy as np
+import onnx
+import pytest
+
+import onnx_lite
+
+SEEDS = range(int(os.environ.get("ONNX_LITE_SCHEDULE_SEEDS", "3")))
+# Around the vector widths, the tile heights and the panel widths.
+AWKWARD = [1, 2, 3, 5, 7, 8, 13, 15, 16, 17, 23, 31, 33, 47, 49, 64, 65, 97, 130]
+
+
+class Graph:
+    """Builds a model from ONNX text, with random inputs and weights."""
+
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+        # Odd seeds leave sizes open, and every third one compiles for AVX2.
+        self.symbolic = seed % 2 == 1
+        self.flags = ["--mcpu=x86-64-v3"] if seed % 3 == 2 else []
+        self.inputs, self.feeds, self.weights = [], {}, []
+
+    def pick(self, choices=AWKWARD):
+        return choices[self.rng.integers(len(choices))]
+
+    def draw(self, shape, dtype):
+        if np.issubdtype(dtype, np.integer):
+            limits = np.iinfo(dtype)
+            return self.rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+        return self.rng.standard_normal(shape).astype(dtype)
+
+    def input(self, name, shape, open_axes=(), dtype=np.float32, value=None):
+        self.feeds[name] = self.draw(shape, dtype) if value is None else value
+        dims = [
+            f"size{size}" if self.symbolic and axis in open_axes else size
+            for axis, size in enumerate(shape)
+        ]
+        element = onnx.helper.np_dtype_to_tensor_dtype(self.feeds[name].dtype)
+        self.inputs.append(onnx.helper.make_tensor_value_info(name, element, dims))
+
+    def weight(self, name, shape, dtype=np.float32):
+        value = self.draw(shape, dtype)
+        self.weights.append(onnx.numpy_helper.from_array(value, name))
+        return value
+
+    def ints(self, name, values):
+        self.weights.append(onnx.numpy_helper.from_array(np.array(values, np.int64), name))
+
+    def run(self, body, **options):
+        model = onnx.parser.parse_model(
+            f'<ir_version: 10, opset_import: ["": 21]> test () => (y) {{ {body} }}'
+        )
+        model.graph.input.extend(self.inputs)
+        model.graph.initializer.extend(self.weights)
+        session = onnx_lite.InferenceSession(model, cache=False, **options)
+        return session.run(None, self.feeds)[0]
+
+    def check(self, body, tolerance=1e-5):
+        expected = self.run(body, optimize=False)
+        actual = self.run(body, threads=3, flags=self.flags)
+        assert actual.shape == expected.shape
+        if np.issubdtype(expected.dtype, np.integer):
+            np.testing.assert_array_equal(actual, expected)
+        else:
+            scale = np.abs(expected).max(initial=0)
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * scale)
+
+
+@pytest.fixture(params=SEEDS)
+def graph(request):
+    return Graph(request.param)
+
+
+def test_gemm_with_packed_weights(graph):
+    m, k, n = graph.pick(), graph.pick(), graph.pick()
+    graph.input("x", [m, k], [0])
+    graph.input("r", [m, n], [0])
+    graph.weight("w", [n, k])
+    graph.weight("b", [n])
+    graph.check("g = Gemm<transB = 1>(x, w, b)  s = Add(g, r)  y = Relu(s)")
+
+
+def test_gemm_with_a_blocked_reduction(graph):
+    graph.input("x", [graph.pick([13, 23, 49]), k := graph.pick([2053, 3072, 4099])], [0])
+    graph.weight("w", [k, graph.pick([65, 97, 130])])
+    graph.check("p = MatMul(x, w)  y = Sigmoid(p)", 1e-4)
+
+
+def test_batched_product_of_two_inputs(graph):
+    batch, m, k, n = graph.pick([1, 3]), graph.pick(), graph.pick(), graph.pick()
+    graph.input("a", [batch, k, m], [0, 1, 2])
+    graph.input("b", [batch, n, k], [0, 1, 2])
+    graph.check(
+        "s = Transpose<perm = [0, 2, 1]>(a)  t = Transpose<perm = [0, 2, 1]>(b)  y = MatMul(s, t)"
+    )
+
+
+def test_half_precision_product(graph):
+    graph.input("x", [graph.pick(), k := graph.pick()], [0], np.float16)
+    graph.weight("w", [k, graph.pick()], np.float16)
+    graph.check("y = MatMul(x, w)", 1e-3)
+
+
+@pytest.mark.parametrize("lhs", [np.uint8, np.int8])
+def test_integer_product(graph, lhs):
+    graph.input("x", [graph.pick(), k := graph.pick()], [0], lhs)
+    graph.weight("w", [k, graph.pick()], np.int8)
+    graph.check("y = MatMulInteger(x, w)")
+
+
+def test_integer_convolution(graph):
+    graph.input("x", [1, c := graph.pick([3, 8, 17]), 9, 11], [2, 3], np.uint8)
+    graph.weight("w", [graph.pick(), c, 3, 3], np.int8)
+    graph.weight("z", [], np.uint8)
+    graph.check("y = ConvInteger<pads = [1, 1, 1, 1]>(x, w, z)")
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_grouped_convolution(graph, rank):
+    groups = graph.pick([1, 2, 5])
+    c, m = graph.pick([1, 3, 17]), graph.pick([1, 2, 16, 23])
+    window = [graph.pick([1, 2, 3]) for _ in range(rank)]
+    sizes = [graph.pick([7, 8, 13]) for _ in range(rank)]
+    graph.input("x", [graph.pick([1, 2]), groups * c, *sizes], [0, 2, 3, 4])
+    graph.weight("w", [groups * m, c, *window])
+    graph.weight("b", [groups * m])
+    strides, dilations = ([graph.pick([1, 2]) for _ in range(rank)] for _ in range(2))
+    pads = [graph.pick([0, 1, 2]) for _ in range(2 * rank)]
+    graph.check(
+        f"c = Conv<group = {groups}, strides = {strides}, dilations = {dilations}, pads = {pads}>"
+        "(x, w, b)  y = Relu(c)"
+    )
+
+
+def test_depthwise_then_pointwise(graph):
+    c, side, stride = graph.pick([8, 24, 49]), graph.pick([3, 5]), graph.pick([1, 2])
+    graph.input("x", [1, c, graph.pick([7, 33]), graph.pick([14, 49, 97])], [2, 3])
+    graph.weight("d", [c, 1, side, side])
+    graph.weight("p", [graph.pick(), c, 1, 1])
+    graph.check(
+        f"a = Conv<group = {c}, strides = {[stride] * 2}, pads = {[side // 2] * 4}>(x, d)"
+        "b = Relu(a)  y = Conv(b, p)"
+    )
+
+
+def test_winograd_is_close_to_float64(graph):
+    c, m = graph.pick([33, 64, 97]), graph.pick([47, 64, 130])
+    height, width = graph.pick([7, 14, 23, 47]), graph.pick([8, 14, 33, 49])
+    graph.input("x", [graph.pick([1, 2]), c, height, width], [0, 2, 3])
+    w = graph.weight("w", [m, c, 3, 3])
+    actual = graph.run("c = Conv<pads = [1, 1, 1, 1]>(x, w)  y = Relu(c)", flags=graph.flags)
+
+    padded = np.pad(graph.feeds["x"].astype(np.float64), [(0, 0), (0, 0), (1, 1), (1, 1)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(2, 3))
+    expected = np.einsum("nchwij,mcij->nmhw", windows, w, optimize=True).clip(0)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5 * expected.max())
+
+
+@pytest.mark.parametrize("kind", ["MaxPool", "AveragePool"])
+def test_pool(graph, kind):
+    graph.input("x", [2, graph.pick(), graph.pick([7, 16]), graph.pick([5, 17, 33])], [0, 2, 3])
+    strides = [graph.pick([1, 2])] * 2
+    graph.check(f"y = {kind}<kernel_shape = [3, 3], strides = {strides}, pads = [1, 0, 1, 2]>(x)")
+
+
+@pytest.mark.parametrize("kind", ["ReduceSum", "ReduceMax"])
+def test_reduction(graph, kind):
+    graph.input("x", [graph.pick() for _ in range(3)], [0, 1, 2])
+    graph.ints("axes", graph.pick([[0], [1], [2], [0, 2], [1, 2], [0, 1, 2]]))
+    graph.check(f"s = Mul(x, x)  y = {kind}<keepdims = 0>(s, axes)", 1e-4)
+
+
+def test_normalization_then_softmax(graph):
+    graph.input("x", [graph.pick(), graph.pick(), n := graph.pick([7, 33, 130])], [0, 1])
+    graph.weight("s", [n])
+    graph.check(f"n = LayerNormalization(x, s)  y = Softmax<axis = {graph.pick([0, 1, 2])}>(n)")
+
+
+def test_attention(graph):
+    length, size = graph.pick(), graph.pick([8, 32, 47])
+    for name in "qkv":
+        graph.input(name, [2, length, 3, size], [0, 1])
+    graph.input("mask", [2, 1, 1, length], [0, 3])
+    graph.check(
+        "a = Transpose<perm = [0, 2, 1, 3]>(q)  b = Transpose<perm = [0, 2, 3, 1]>(k)"
+        "c = Transpose<perm = [0, 2, 1, 3]>(v)  s = MatMul(a, b)  m = Add(s, mask)"
+        "p = Softmax(m)  o = MatMul(p, c)  y = Transpose<perm = [0, 2, 1, 3]>(o)"
+    )
+
+
+def test_views_of_an_elementwise_chain(graph):
+    a, b, c = graph.pick(), graph.pick(), graph.pick()
+    graph.input("x", [a, b, c], [0, 1, 2])
+    graph.input("z", [b, 1], [0])
+    graph.ints("pads", [graph.pick([0, 1, 17]) for _ in range(6)])
+    step = graph.pick([1, 2, 3, 5, -1, -2])
+    graph.ints("steps", [step])
+    graph.ints("starts", [0 if step > 0 else -1])
+    graph.ints("ends", [1000 if step > 0 else -1000])
+    graph.ints("axes", [graph.pick([1, 2])])
+    graph.check(
+        "m = Mul(x, z)  p = Pad(m, pads)  s = Slice(p, starts, ends, axes, steps)"
+        f"t = Transpose<perm = {graph.rng.permutation(3).tolist()}>(s)  y = Tanh(t)"
+    )
+
+
+def test_dense_concatenations(graph):
+    c, growth = graph.pick([8, 23]), graph.pick([5, 16])
+    graph.input("x", [1, c, 7, 9], [2, 3])
+    graph.weight("w1", [growth, c, 1, 1])
+    graph.weight("w2", [growth, c + growth, 1, 1])
+    graph.weight("w3", [growth, c + 2 * growth, 1, 1])
+    graph.check(
+        "a = Conv(x, w1)  p = Concat<axis = 1>(x, a)  b = Conv(p, w2)"
+        "q = Concat<axis = 1>(x, a, b)  c = Conv(q, w3)  y = Concat<axis = 1>(q, c)"
+    )
+
+
+def test_channel_shuffle(graph):
+    groups, c = graph.pick([2, 3, 4]), graph.pick()
+    graph.input("x", [5, groups * c], [0])
+    graph.ints("split", [0, groups, c])
+    graph.ints("merged", [0, groups * c])
+    graph.check("r = Reshape(x, split)  t = Transpose<perm = [0, 2, 1]>(r)  y = Reshape(t, merged)")
+
+
+def test_gather_scatter_and_scan(graph):
+    rows, columns, axis = graph.pick(), graph.pick(), graph.pick([0, 1])
+    graph.input("x", [rows, columns], [0, 1])
+    indices = graph.rng.integers([rows, columns][axis], size=[rows, columns])
+    graph.input("i", [rows, columns], [0, 1], value=indices)
+    graph.ints("axis", graph.pick([0, 1]))
+    graph.check(
+        f"g = GatherElements<axis = {axis}>(x, i)"
+        f's = ScatterElements<axis = {axis}, reduction = "add">(x, i, g)  y = CumSum(s, axis)'
+    )
