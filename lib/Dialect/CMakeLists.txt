@@ -5,5 +5,6 @@ add_onnx_lite_library(OnnxLiteDialect
   OnnxLiteDialect.cpp
   ProgramOps.cpp
   ShapeRules.cpp
+  Splats.cpp
   TensorOps.cpp
   Weights.cpp)

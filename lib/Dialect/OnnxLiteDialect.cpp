@@ -5,6 +5,8 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -100,4 +102,19 @@ int32_t onnx_lite::getOnnxType(Type type) {
 Type onnx_lite::getTypeFromOnnx(MLIRContext *context, int32_t code) {
   auto types = getOnnxTypes(context);
   return static_cast<size_t>(code) < types.size() ? types[code] : Type();
+}
+
+int32_t onnx_lite::getOnnxElementType(Type type) {
+  if (auto optional = dyn_cast<OptionalType>(type))
+    type = optional.getValueType();
+  if (auto sequence = dyn_cast<SequenceType>(type))
+    type = sequence.getElementType();
+  return getOnnxType(getElementTypeOrSelf(type));
+}
+
+void onnx_lite::eraseDeadOps(Operation *root) {
+  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op != root && isOpTriviallyDead(op))
+      op->erase();
+  });
 }

@@ -20,6 +20,24 @@ void OnnxLiteDialect::registerProgramOps() {
 
 // Kernels are bufferized before the entry function is, so only the number of
 // their arguments holds at every stage.
+int32_t CallOp::getOnnxElementType(size_t index) {
+  if (std::optional<ArrayRef<int32_t>> codes = getOnnxTypes())
+    return (*codes)[index];
+  return onnx_lite::getOnnxElementType(
+      index < getNumOperands() ? getOperand(index).getType()
+                               : getResult(index - getNumOperands()).getType());
+}
+
+LogicalResult CallOp::verify() {
+  size_t count = getNumOperands() + getNumResults();
+  if (getOnnxTypes() && getOnnxTypes()->size() != count)
+    return emitOpError("needs ") << count << " onnx_types";
+  for (size_t index : llvm::seq(count))
+    if (getOnnxElementType(index) == 0)
+      return emitOpError("passes a type that ONNX does not have");
+  return success();
+}
+
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto kernel = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       *this, getKernelAttr());

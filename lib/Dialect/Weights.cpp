@@ -75,6 +75,12 @@ ElementsAttr onnx_lite::reinterpretElements(ElementsAttr value,
   return createDense(type, getBytes(value, storage));
 }
 
+const void *onnx_lite::getIdentity(ElementsAttr value) {
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
+    return resource.getRawHandle().getResource();
+  return value.getAsOpaquePointer();
+}
+
 void onnx_lite::releaseElements(ElementsAttr value) {
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
     if (AsmResourceBlob *blob = resource.getRawHandle().getBlob())

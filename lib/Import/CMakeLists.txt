@@ -9,5 +9,5 @@ file(GLOB core CONFIGURE_DEPENDS *.cpp)
 list(FILTER core EXCLUDE REGEX "/OperatorTable\\.cpp$")
 add_onnx_lite_library(OnnxLiteImport ${core} LINK OnnxLiteDialect OnnxLiteSupport)
 target_link_libraries(OnnxLiteImport
-  PRIVATE Onnx INTERFACE $<TARGET_OBJECTS:OnnxLiteOperators>)
+  PRIVATE Onnx re2 INTERFACE $<TARGET_OBJECTS:OnnxLiteOperators>)
 add_dependencies(OnnxLiteImport OnnxLiteOperators)

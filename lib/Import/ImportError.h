@@ -29,6 +29,9 @@ struct ImportError : std::runtime_error {
   bool isLocated = false;
 };
 
+/// `error` with `label` before its message, unless it names its node already.
+ImportError locate(const ImportError &error, StringRef label);
+
 /// Throws a misfit. Messages are llvm::formatv's, and may hold a Dim, a Shape
 /// or a DType.
 template <typename... Args>

@@ -24,6 +24,7 @@ struct Datum {
 /// A node's outputs. Those that it does not want may be null or left off.
 struct Results : SmallVector<Datum, 2> {
   using SmallVector::SmallVector;
+  explicit Results(ArrayRef<Datum> data) : SmallVector(data) {}
   Results(Tensor tensor) { emplace_back(std::move(tensor)); }
   Results(Datum datum) { push_back(std::move(datum)); }
   Results(const Tensors &tensors) { append(tensors.begin(), tensors.end()); }
@@ -33,8 +34,8 @@ using Ints = SmallVector<int64_t>;
 using Floats = SmallVector<double>;
 using Strings = SmallVector<std::string>;
 
-/// The counts and types of the operands, and the names and types of the
-/// attributes, have been checked against the operator's schema.
+/// The counts and types of the operands, and the names of the attributes, have
+/// been checked against the operator's schema.
 class Node {
 public:
   struct State;
@@ -53,8 +54,9 @@ public:
   Tensor optionalInput(int64_t index) const;
   /// The inputs from `first` on.
   Tensors inputs(int64_t first = 0) const;
-  /// An input that may be boxed or omitted.
+  /// An input, and those from `first` on, that may be boxed.
   Datum anyInput(int64_t index) const;
+  Results anyInputs(int64_t first = 0) const;
 
   int64_t numOutputs() const;
   bool wantsOutput(int64_t index) const;
@@ -62,8 +64,9 @@ public:
   /// handler that has no other source for it must check it at run time.
   std::optional<int64_t> declaredRank(int64_t index) const;
 
-  // `T` is int64_t, bool, double, StringRef, DType, Ints, Floats, Strings or
-  // Tensor. An attribute that the node sets and no call here reads is an error.
+  // `T` is int64_t, bool, double, StringRef, DType, Ints, Floats, Strings,
+  // DatumType or Tensor, which any list, number or string can be read as. An
+  // attribute that the node sets and no call here reads is an error.
 
   /// Whether the node itself sets the attribute. This does not read it.
   bool hasAttr(StringRef name) const;
@@ -90,6 +93,10 @@ public:
   Tensor attrOrInput(StringRef name, int64_t index);
   /// The elements of the same.
   std::optional<Shape> attrOrInputDims(StringRef name, int64_t index);
+
+  /// Imports the graph that is an attribute, at the builder's position.
+  Results callGraph(StringRef name, ArrayRef<Datum> inputs);
+  int64_t countGraphOutputs(StringRef name);
 
   /// Imports the function body by which ONNX defines this operator.
   Results expand();

@@ -1,0 +1,26 @@
+# The runtime is an archive for each architecture, which the compiler embeds.
+
+set(sources
+  Call.cpp CheckCpu.cpp Context.cpp Conversions.cpp Dispatch.cpp Heap.cpp Memory.cpp Ports.cpp
+  Sequences.cpp Strings.cpp Threads.cpp WeightsFile.cpp
+  Ops/Fourier.cpp Ops/Regions.cpp Ops/Selection.cpp Ops/Text.cpp Ops/Trace.cpp)
+
+foreach(arch x86_64 aarch64)
+  set(name OnnxLiteRuntime-${arch})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PRIVATE .)
+  # Sanitizers that the compiler is built with must not reach users' objects.
+  target_compile_options(${name} PRIVATE --target=${arch}-linux-gnu -O2 -g0 -fPIC
+    -fno-exceptions -fno-rtti -fvisibility=hidden -ffunction-sections
+    -fdata-sections -fno-sanitize=all -fno-stack-protector -fno-math-errno
+    -ffp-contract=off -Wall -Wextra -Wno-unused-parameter
+    -Wno-missing-field-initializers)
+endforeach()
+
+target_compile_options(OnnxLiteRuntime-aarch64 PRIVATE -mno-outline-atomics)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_include_directories(OnnxLiteRuntime-aarch64 SYSTEM PRIVATE
+    /usr/aarch64-linux-gnu/include)
+endif()
+# RE2's header needs a C++ library, which only this machine's architecture has.
+target_sources(OnnxLiteRuntime-${CMAKE_SYSTEM_PROCESSOR} PRIVATE Ops/Regex.cpp)

@@ -19,11 +19,9 @@
 //   identity(x) -> x
 //       Checks x against the result's type, so it fails for an absent optional
 //       unless the result is optional too.
-//   trace(x) {name}
-//       Prints the name, type, shape and range to standard error.
+//   rank(x) -> tensor<i64>
 //   optional_none() -> optional
 //   optional_has_value(optional) -> tensor<i1>
-//   sequence_empty() -> sequence
 //   sequence_construct(tensors...) -> sequence
 //   sequence_insert(sequence, tensor [, position]) -> sequence
 //   sequence_erase(sequence [, position]) -> sequence
@@ -34,9 +32,6 @@
 //       An empty sequence gives the tensor `empty`, or fails without it.
 //   sequence_split(tensor [, split]) {axis = 0, keepdims = 1} -> sequence
 //       As ONNX's SplitToSequence. `split` is an i64 tensor of rank 0 or 1.
-//   strings_from_bytes(bytes, ends) -> strings
-//       `bytes` is an 8-bit vector of all the strings, joined. `ends` is an i64
-//       tensor of the result's shape with the offset at which each one ends.
 
 #ifndef ONNX_LITE_LIB_RUNTIME_FUNCTION_H
 #define ONNX_LITE_LIB_RUNTIME_FUNCTION_H
@@ -94,6 +89,20 @@ inline Span<const int64_t> getShape(const Value &value) {
   return {value.shape, value.rank};
 }
 
+inline Span<const Value> getItems(const Value &sequence) {
+  return {getData<Value>(sequence), sequence.shape[0]};
+}
+
+template <typename T>
+constexpr T min(T lhs, T rhs) {
+  return rhs < lhs ? rhs : lhs;
+}
+
+template <typename T>
+constexpr T max(T lhs, T rhs) {
+  return lhs < rhs ? rhs : lhs;
+}
+
 struct Block;
 
 /// One call of a runtime function. Inputs are borrowed and must not be changed.
@@ -116,7 +125,7 @@ struct Call {
   /// or double as their attributes' types are.
   const Value *findParameter(const char *name) const;
   int64_t getInt(const char *name, int64_t fallback = 0) const;
-  double getFloat(const char *name, double fallback = 0) const;
+
   String getString(const char *name) const;
   /// A list or tensor parameter's elements; none if it is absent.
   template <typename T>
@@ -151,10 +160,6 @@ struct Call {
 
   /// The interned copy of `size` bytes.
   String intern(const char *data, int64_t size);
-
-  /// The context's seed, and a count that grows with each use in the context.
-  uint64_t getSeed() const;
-  uint64_t nextDraw();
 
   void *allocateTensor(Value &tensor, int32_t type, Span<const int64_t> shape);
   void *allocateTemporary(int64_t count, int64_t elementBytes);

@@ -1,3 +1,4 @@
 add_onnx_lite_library(OnnxLiteSupport
+  Files.cpp
   IndexAlgebra.cpp
   IndexExpr.cpp)

@@ -3,6 +3,7 @@
 #include "onnx-lite/Target/Cpu.h"
 
 #include "mlir/IR/Builders.h"
+#include "onnx-lite/Runtime/CpuFeatures.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -195,6 +196,21 @@ Cpu::createTargetMachine() const {
     return target.takeError();
   return std::unique_ptr<llvm::TargetMachine>((*target)->createTargetMachine(
       parsed, name, features, llvm::TargetOptions(), llvm::Reloc::PIC_));
+}
+
+std::string Cpu::getCheckedFeatures() const {
+  namespace runtime = ::onnx_lite::runtime;
+  Triple parsed(triple);
+  std::unique_ptr<MCSubtargetInfo> info(
+      llvm::cantFail(lookupTarget(parsed))
+          ->createMCSubtargetInfo(parsed, name, features));
+  SmallVector<StringRef> names;
+  for (const runtime::CpuFeature &feature :
+       parsed.isX86() ? ArrayRef(runtime::kX86Features)
+                      : ArrayRef(runtime::kAArch64Features))
+    if (info->checkFeatures(std::string("+") + feature.name))
+      names.push_back(feature.name);
+  return llvm::join(names, " ");
 }
 
 /// Calls `visit` with each field of `cpu` and its key in the attribute.

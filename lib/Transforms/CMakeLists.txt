@@ -1,0 +1,4 @@
+add_onnx_lite_library(OnnxLiteTransforms
+  PropagateTransposes.cpp
+  Simplify.cpp
+  LINK OnnxLiteDialect)

@@ -13,7 +13,8 @@ cmake_path(GET onnx_init PARENT_PATH onnx_dir)
 cmake_path(GET onnx_dir PARENT_PATH onnx_root)
 
 file(GLOB_RECURSE onnx_sources ${onnx_dir}/common/*.cc ${onnx_dir}/defs/*.cc
-  ${onnx_dir}/shape_inference/*.cc ${onnx_dir}/checker.cc)
+  ${onnx_dir}/shape_inference/*.cc ${onnx_dir}/inliner/*.cc
+  ${onnx_dir}/version_converter/*.cc ${onnx_dir}/checker.cc)
 
 set(onnx_generated ${PROJECT_BINARY_DIR}/onnx-proto)
 file(MAKE_DIRECTORY ${onnx_generated})

@@ -25,6 +25,9 @@ constexpr llvm::StringLiteral kTypeAttr = "onnx_lite.type";
 /// On an argument that the caller may leave out: its default, as elements.
 constexpr llvm::StringLiteral kDefaultAttr = "onnx_lite.default";
 
+/// On the module: how many nodes of each operator the model's graph has.
+constexpr llvm::StringLiteral kOperatorCountsAttr = "onnx_lite.operators";
+
 /// The highest rank that a model's tensors may have.
 constexpr int64_t kMaxRank = 16;
 
@@ -43,6 +46,12 @@ int64_t getElementBytes(Type type);
 /// A type or code with no counterpart gives 0 or null.
 int32_t getOnnxType(Type type);
 Type getTypeFromOnnx(MLIRContext *context, int32_t code);
+
+/// The code of the elements in a tensor, a buffer, a sequence or an optional.
+int32_t getOnnxElementType(Type type);
+
+/// Erases the ops in `root` that nothing needs, whole chains at a time.
+void eraseDeadOps(Operation *root);
 
 } // namespace mlir::onnx_lite
 

@@ -30,6 +30,11 @@ def CallOp : OnnxLite_Op<"call"> {
   let assemblyFormat = [{
     $callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)
   }];
+  let extraClassDeclaration = [{
+    /// ONNX's element type of an operand or, counting on, of a result.
+    int32_t getOnnxElementType(size_t index);
+  }];
+  let hasVerifier = 1;
 }
 
 def LaunchOp : OnnxLite_Op<"launch", [Pure, AttrSizedOperandSegments,

@@ -19,6 +19,9 @@ ArrayRef<char> getBytes(ElementsAttr value, SmallVectorImpl<char> &storage);
 /// The same bytes under another type of the same size. No blob is copied.
 ElementsAttr reinterpretElements(ElementsAttr value, RankedTensorType type);
 
+/// Equal for two values exactly if they share their bytes.
+const void *getIdentity(ElementsAttr value);
+
 /// Frees the blob behind `value`, if it has one. Nothing may read it later.
 void releaseElements(ElementsAttr value);
 

@@ -18,4 +18,13 @@ def AttachCpuPass : Pass<"onnx-lite-attach-cpu", "::mlir::ModuleOp"> {
   ];
 }
 
+def FoldWeightsPass : Pass<"onnx-lite-fold-weights", "::mlir::ModuleOp"> {
+  let summary = "Runs the kernels whose inputs are all constants";
+  let description = [{
+    Those kernels are compiled for this machine, with no fused multiply-add and
+    no reordered sums, and their launches become constants. A result that is far
+    larger than its inputs is left to be computed when the model runs.
+  }];
+}
+
 #endif // ONNX_LITE_DRIVER_PASSES_TD

@@ -6,6 +6,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Error.h"
 
 #include <functional>
 #include <string>
@@ -14,7 +15,7 @@ namespace mlir::onnx_lite {
 
 struct ImportOptions {
   /// Names the entry function, and so the exported symbols.
-  std::string name = "model";
+  std::string name;
   /// Sizes for named dimensions.
   llvm::StringMap<int64_t> dims;
   /// Shapes for inputs. ShapedType::kDynamic leaves a size open.
@@ -36,6 +37,12 @@ struct ImportOptions {
 /// diagnostic and returns null.
 OwningOpRef<ModuleOp> importModel(StringRef path, MLIRContext *context,
                                   const ImportOptions &options);
+
+/// Reads a file that holds one TensorProto of numbers.
+llvm::Expected<ElementsAttr> importTensor(StringRef path, MLIRContext *context);
+
+/// Lists every operator, and how it is imported, in Markdown.
+void writeOperatorTable(raw_ostream &out);
 
 } // namespace mlir::onnx_lite
 

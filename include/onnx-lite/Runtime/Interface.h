@@ -257,12 +257,16 @@ typedef struct OnnxLiteModel {
   /* None unless the model was compiled for profiling. */
   int64_t num_launches;
   const OnnxLiteLaunch *launches;
+  /* The multiplications and additions in the kernels of static size. */
+  int64_t flops;
+  /* The nodes of the model's graph, as in "2 Conv, 1 Gemm". */
+  const char *operator_counts;
   /* The instruction sets that `create` checks for, separated by spaces. */
   const char *cpu_features;
   int64_t workspace_bytes;
   int64_t thread_bytes;
   int64_t weights_bytes;
-  /* The weights, or else the name of the file that holds them. */
+  /* The weights, unless the name of a file that holds them follows. */
   const void *weights;
   const char *weights_file;
 

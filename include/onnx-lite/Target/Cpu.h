@@ -52,6 +52,9 @@ struct Cpu {
   /// This machine.
   static const Cpu &host();
 
+  /// The instruction sets that a model checks for, separated by spaces.
+  std::string getCheckedFeatures() const;
+
   /// LLVM's generator of position-independent code for this CPU.
   llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
   createTargetMachine() const;

@@ -36,7 +36,7 @@ static constexpr auto kTileFields = std::to_array<Field<TileSchedule>>({
     {"rows_innermost", &TileSchedule::rowsInnermost},
     {"block", &TileSchedule::block},
     {"dot_length", &TileSchedule::dotLength},
-{"prefetches", &TileSchedule::prefetches},
+    {"prefetches", &TileSchedule::prefetches},
     {"peels", &TileSchedule::peels},
 });
 

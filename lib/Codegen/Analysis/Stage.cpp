@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Iterators.h"
+
 #include "mlir/Transforms/RegionUtils.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 
@@ -86,13 +86,6 @@ SmallVector<Value> onnx_lite::getInputs(Operation *op) {
   visitUsedValuesDefinedAbove(
       op->getRegions(), [&](OpOperand *use) { inputs.push_back(use->get()); });
   return inputs;
-}
-
-void onnx_lite::eraseDeadOps(Operation *root) {
-  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (op != root && isOpTriviallyDead(op))
-      op->erase();
-  });
 }
 
 Constness::Constness(Operation *root) {

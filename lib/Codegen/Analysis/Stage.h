@@ -4,6 +4,7 @@
 #define ONNX_LITE_LIB_CODEGEN_ANALYSIS_STAGE_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "onnx-lite/Dialect/OnnxLiteDialect.h"
 
 namespace mlir::onnx_lite {
 
@@ -42,9 +43,6 @@ bool isLeaf(Value tensor);
 Value skipReshapes(Value tensor);
 /// The operands of `op` and the values that its regions capture.
 SmallVector<Value> getInputs(Operation *op);
-
-/// Erases the ops in `root` that nothing needs, whole chains at a time.
-void eraseDeadOps(Operation *root);
 
 /// Finds the tensors that depend on constants alone.
 class Constness {

@@ -262,8 +262,8 @@ struct FuseStagesPass : onnx_lite::impl::FuseStagesBase<FuseStagesPass> {
 
   void runOnOperation() override {
     eraseDeadOps(getOperation());
-SmallVector<Operation *> ops;
- getOperation().walk([&](Operation *op) {
+    SmallVector<Operation *> ops;
+    getOperation().walk([&](Operation *op) {
       if (isKernelOp(op))
         ops.push_back(op);
     });

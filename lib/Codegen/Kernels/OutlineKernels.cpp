@@ -7,6 +7,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "onnx-lite/Codegen/Passes.h"
+#include "onnx-lite/Dialect/BufferOps.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 
@@ -166,7 +167,7 @@ LaunchOp Outliner::outline(StringRef name, OpBuilder &module) {
 
   auto launch = LaunchOp::create(outside, loc, type, name, inputs, output);
   if (std::optional<int64_t> count = flops.getConstant(); count > 0)
-    launch->setAttr("onnx_lite.flops", outside.getI64IntegerAttr(*count));
+    launch->setAttr(kFlopsAttr, outside.getI64IntegerAttr(*count));
   return launch;
 }
 

@@ -71,7 +71,8 @@ static Operation *getExtension(linalg::GenericOp op, unsigned number) {
   if (!element.hasOneUse())
     return nullptr;
   Operation *user = *element.user_begin();
-  return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(user) ? user : nullptr;
+  return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(user) ? user
+                                                                  : nullptr;
 }
 
 /// Widens input `number` to `type` beforehand, instead of at each use.
@@ -157,7 +158,8 @@ static void prepareLhs(const Contraction &contraction, Shapes &shapes,
     // A group of elements is broadcast as one word.
     TensorBuilder builder(contraction.op, shapes);
     Shape shape = shapes.of(lhs);
-    shape.back() = ceilDiv(shape.back(), contraction.dotLength) * contraction.dotLength;
+    shape.back() =
+        ceilDiv(shape.back(), contraction.dotLength) * contraction.dotLength;
     lhs = builder.extend(lhs, shape);
     contraction.lhs->set(lhs);
     if (isStrided(lhs))
@@ -190,7 +192,8 @@ static void packRhs(const Contraction &contraction, int64_t width,
     indices.push_back(index);
     split.push_back(size);
   };
-  for (auto [index, size] : llvm::zip_equal(maps[1].getResults(), shapes.of(rhs))) {
+  for (auto [index, size] :
+       llvm::zip_equal(maps[1].getResults(), shapes.of(rhs))) {
     unsigned loop = cast<AffineDimExpr>(index).getPosition();
     bool isColumn = loop + 1 == op.getNumParallelLoops();
     int64_t factor = isColumn ? width : 1;
@@ -198,17 +201,19 @@ static void packRhs(const Contraction &contraction, int64_t width,
       factor = contraction.dotLength;
     padded.push_back(ceilDiv(size, factor) * factor);
     Place place = loop < op.getNumParallelLoops() ? Batch : Depth;
-    add(isColumn ? Panel : place, index.floorDiv(factor), ceilDiv(size, factor));
+    add(isColumn ? Panel : place, index.floorDiv(factor),
+        ceilDiv(size, factor));
     if (factor > 1)
       add(isColumn ? Column : Dot, index % factor, factor);
   }
   llvm::sort(places);
   auto order = llvm::to_vector(llvm::make_second_range(places));
-  rhs = builder.transpose(builder.reshape(builder.extend(rhs, padded), split), order);
+  rhs = builder.transpose(builder.reshape(builder.extend(rhs, padded), split),
+                          order);
   setStorage(rhs.getDefiningOp(), Storage::Memory);
 
-  maps[1] = AffineMap::get(op.getNumLoops(), 0, applyPermutation(indices, order),
-                           op.getContext());
+  maps[1] = AffineMap::get(op.getNumLoops(), 0,
+                           applyPermutation(indices, order), op.getContext());
   op.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
   contraction.rhs->set(rhs);
 }
@@ -236,7 +241,8 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
       bool isThin = isAtMost(contraction->columns, kMaxDotColumns) &&
                     isAtMost(lanes, contraction->depth);
       if (!isThin)
-        contraction->dotLength = chooseOperandTypes(contraction->op, shapes, cpu);
+        contraction->dotLength =
+            chooseOperandTypes(contraction->op, shapes, cpu);
       prepareLhs(*contraction, shapes, cpu);
       if (isThin)
         continue;
@@ -246,8 +252,9 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
                          shapes.estimate(contraction->depth) * width *
                                  (cpu.vectorBytes / lanes) >
                              cpu.l1Bytes;
-      if (hasWeights || contraction->dotLength > 1 || ((isRhsStrided || isScattered) &&
-                         !isAtMost(contraction->rows, kMinRowsToCopy - 1)))
+      if (hasWeights || contraction->dotLength > 1 ||
+          ((isRhsStrided || isScattered) &&
+           !isAtMost(contraction->rows, kMinRowsToCopy - 1)))
         packRhs(*contraction, width, shapes);
     }
   }

@@ -59,8 +59,8 @@ static void share(ArrayRef<Concat> family, Shapes &shapes) {
   shape[axis] = shapes.of(longest.result)[axis];
   auto type = cast<RankedTensorType>(family.front().result.getType());
   SmallVector<int64_t> dims(type.getShape());
-dims[axis] = shape[axis].getStaticSize();
-type = type.clone(dims);
+  dims[axis] = shape[axis].getStaticSize();
+  type = type.clone(dims);
   SmallVector<Value> dynamicSizes =
       shapes.materializeDynamic(builder, builder.getLoc(), shape, type);
   Value whole = tensor::EmptyOp::create(builder, type, dynamicSizes);
@@ -79,17 +79,17 @@ type = type.clone(dims);
       int64_t size = cast<ShapedType>(part.getType()).getDimSize(axis);
       offsets[axis] = builder.getIndexAttr(end);
       sizes[axis] = builder.getIndexAttr(size);
-      whole =
-          tensor::InsertSliceOp::create(builder, part, whole, offsets, sizes, ones);
+      whole = tensor::InsertSliceOp::create(builder, part, whole, offsets,
+                                            sizes, ones);
       end += size;
     }
     done = member.parts.size();
     sizes[axis] = builder.getIndexAttr(end);
     Value result = member.result;
-    result.replaceAllUsesWith(
-        end == type.getDimSize(axis)
-            ? whole
-            : tensor::ExtractSliceOp::create(builder, whole, zeros, sizes, ones));
+    result.replaceAllUsesWith(end == type.getDimSize(axis)
+                                  ? whole
+                                  : tensor::ExtractSliceOp::create(
+                                        builder, whole, zeros, sizes, ones));
   }
 }
 

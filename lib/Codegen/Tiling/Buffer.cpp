@@ -65,7 +65,8 @@ std::optional<Shuffle> Shuffle::match(const IndexExpr &position,
   SmallVector<int64_t> sorted = shuffle.offsets;
   llvm::sort(sorted);
   for (int64_t offset : sorted)
-    if (shuffle.windows.empty() || offset >= shuffle.windows.back() + lanes.width)
+    if (shuffle.windows.empty() ||
+        offset >= shuffle.windows.back() + lanes.width)
       shuffle.windows.push_back(offset);
   if (shuffle.windows.size() > kMaxWindows)
     return std::nullopt;
@@ -78,8 +79,8 @@ std::optional<Shuffle> Shuffle::match(const IndexExpr &position,
   return shuffle;
 }
 
-Value Buffer::loadShuffled(ImplicitLocOpBuilder &builder, const Shuffle &shuffle,
-                           const Lanes &lanes) const {
+Value Buffer::loadShuffled(ImplicitLocOpBuilder &builder,
+                           const Shuffle &shuffle, const Lanes &lanes) const {
   int64_t width = lanes.width;
   Value active = lanes.getActive(builder);
   Value result;
@@ -94,11 +95,11 @@ Value Buffer::loadShuffled(ImplicitLocOpBuilder &builder, const Shuffle &shuffle
       picks[lane] = width + offset - window;
     }
     Value mask = active ? active : createPrefix(builder, width, width);
-    mask = vector::ShuffleOp::create(builder, mask,
-                                     createZero(builder, mask.getType()), wanted);
+    mask = vector::ShuffleOp::create(
+        builder, mask, createZero(builder, mask.getType()), wanted);
     Value loaded = loadVector(builder, shuffle.base + window, width, mask);
-    result = vector::ShuffleOp::create(builder, result ? result : loaded, loaded,
-                                       picks);
+    result = vector::ShuffleOp::create(builder, result ? result : loaded,
+                                       loaded, picks);
   }
   return result;
 }

@@ -2,6 +2,7 @@
 
 #include "Tiling/ChooseTile.h"
 #include "onnx-lite/Codegen/Passes.h"
+#include "onnx-lite/Dialect/BufferOps.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -232,7 +233,7 @@ struct ChooseSchedulesPass
         descriptions[kernel.getName()] = schedule(kernel, cpu);
     getOperation().walk([&](LaunchOp launch) {
       launch->setAttr(
-          "onnx_lite.schedule",
+          kScheduleAttr,
           StringAttr::get(&getContext(), descriptions[launch.getKernel()]));
     });
   }

@@ -34,7 +34,8 @@ static double getCost(const StagePlan &plan, int64_t first, int64_t end,
   ArrayRef<IndexExpr> along = ArrayRef(loops).slice(first, end - first);
   int64_t width = plan.tile.lanes;
   Point point{tracer.createCounters(loops), tracer.createLanes(width)};
-  IndexExpr counter = tracer.createCounters({ceilDiv(product(along), width)})[0];
+  IndexExpr counter =
+      tracer.createCounters({ceilDiv(product(along), width)})[0];
   IndexExpr position = counter * width + point.lanes.getOffset();
   llvm::copy(delinearize(position, along), point.indices.begin() + first);
 
@@ -128,7 +129,7 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   plan.tile.rows = size.rows;
   plan.tile.vectors = size.vectors;
   plan.tile.rowsInnermost = 1;
-plan.tile.dotLength = contraction.dotLength;
+  plan.tile.dotLength = contraction.dotLength;
   // With one tile of rows, nothing is read twice, and the hardware sees a
   // single stream.
   if (isAtMost(contraction.rows, size.rows))

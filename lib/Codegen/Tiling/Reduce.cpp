@@ -136,7 +136,8 @@ static Value addDotProduct(ImplicitLocOpBuilder &builder, Value sum, Value lhs,
   if (narrow.getElementType().isInteger(8)) {
     std::string name =
         Cpu::of(builder.getInsertionBlock()->getParentOp()).byteDotIntrinsic;
-    return LLVM::CallIntrinsicOp::create(builder, type, builder.getStringAttr(name),
+    return LLVM::CallIntrinsicOp::create(builder, type,
+                                         builder.getStringAttr(name),
                                          ValueRange{sum, lhs, rhs})
         .getResult(0);
   }
@@ -159,15 +160,16 @@ void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
   Lanes all = createLanes(builder, shapes.algebra, width, width);
   auto read = [&](unsigned number, const Point &point, const Lanes &lanes) {
     Indices indices = point.indices;
-    indices.back() += floorDiv(lanes.getOffset(), length) - point.lanes.getOffset();
+    indices.back() +=
+        floorDiv(lanes.getOffset(), length) - point.lanes.getOffset();
     indices.append(counters);
     indices.back() += floorMod(lanes.getOffset(), length);
     OpOperand *operand = op.getDpsInputOperand(number);
     return spread(
         builder,
-        vectorizer.read(operand->get(),
-                        {applyMap(op.getMatchingIndexingMap(operand), indices),
-                         lanes}),
+        vectorizer.read(
+            operand->get(),
+            {applyMap(op.getMatchingIndexingMap(operand), indices), lanes}),
         lanes.getType(getElementTypeOrSelf(operand->get())));
   };
   for (auto [point, sum] : llvm::zip_equal(tile.points, sums)) {
@@ -177,10 +179,11 @@ void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
                                           read(0, point, group));
     lhs = spread(builder, vector::ExtractOp::create(builder, lhs, 0),
                  VectorType::get({schedule.lanes}, word));
-    Value next = addDotProduct(
-        builder, spread(builder, sum, lhs.getType()),
-        vector::BitCastOp::create(builder, cast<VectorType>(rhs.getType()), lhs),
-        rhs);
+    Value next =
+        addDotProduct(builder, spread(builder, sum, lhs.getType()),
+                      vector::BitCastOp::create(
+                          builder, cast<VectorType>(rhs.getType()), lhs),
+                      rhs);
     sum = point.lanes.lane ? next : vector::ExtractOp::create(builder, next, 0);
   }
 }

@@ -128,22 +128,17 @@ static Tensor importGelu(Node &node, const Tensor &x) {
   return isExact ? gelu(x) : tanhGelu(x);
 }
 
-static Tensor addBias(Node &node, const Tensor &x) {
-  Tensor bias = node.optionalInput(1);
-  return bias ? x + alongAxis(widen(bias), x, -1, "the bias") : x;
-}
-
 static Tensor importBiasGelu(Node &node, const Tensor &x) {
-  return gelu(addBias(node, x));
+  return gelu(addBias(x, node.input(1)));
 }
 
 static Tensor importFastGelu(Node &node, const Tensor &x) {
-  return tanhGelu(addBias(node, x));
+  return tanhGelu(addBias(x, node.optionalInput(1)));
 }
 
 static Tensor importBiasSplitGelu(Node &node, const Tensor &x) {
   Dim half = divideEvenly(node.builder(), x.dim(-1), 2, "the last size");
-  Tensor sum = addBias(node, x);
+  Tensor sum = addBias(x, node.input(1));
   return sum.slice(-1, 0, half) * gelu(sum.slice(-1, half, half));
 }
 

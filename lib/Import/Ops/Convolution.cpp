@@ -29,10 +29,6 @@ static int64_t getGroups(Node &node, StringRef name = "group") {
   return groups;
 }
 
-static Tensor addBias(const Tensor &image, const Tensor &bias) {
-  return bias ? image + alongAxis(widen(bias), image, -1, "the bias") : image;
-}
-
 Convolution::Convolution(Node &node, const Tensor &image, const Tensor &filters)
     : weights(checkFilters(node, filters, image.rank())),
       groups(getGroups(node)) {

@@ -133,9 +133,3 @@ Tensor onnx_lite::reflectIndices(const Tensor &positions, const Dim &size,
   Tensor phase = wrapIndices(positions, period);
   return minimum(phase, maxOf(repeatsEnds ? period - 1 : period, 0) - phase);
 }
-
-Tensor onnx_lite::findTrue(const Tensor &mask) {
-  return mask.builder()
-      .call("nonzero", {mask}, {{DType::I64, {1, std::nullopt}}})[0]
-      .squeeze({0});
-}

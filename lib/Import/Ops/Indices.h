@@ -75,8 +75,10 @@ Tensor wrapIndices(const Tensor &positions, const Dim &size);
 Tensor reflectIndices(const Tensor &positions, const Dim &size,
                       bool repeatsEnds = false);
 
-/// The positions of the true elements of a vector.
-Tensor findTrue(const Tensor &mask);
+/// The type of a call's result that has the shape of `tensor`.
+inline ResultType shapedLike(const Tensor &tensor, DType type) {
+  return {type, {tensor.shape().begin(), tensor.shape().end()}};
+}
 
 } // namespace mlir::onnx_lite
 

@@ -1,7 +1,9 @@
 // Normalizations, and the Softmax family.
 
+#include "Indices.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
+#include "Quantization.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -80,9 +82,8 @@ static Results importRmsNormalization(Node &node) {
 static Results importSkipNormalization(Node &node, Centering centering) {
   bool hasShift = centering == Centering::Mean;
   Tensor x = widen(node.input(0));
-  x = x + widen(node.input(1)).broadcastTo(x.shape());
-  if (Tensor bias = node.optionalInput(hasShift ? 4 : 3))
-    x = x + alongAxis(widen(bias), x, -1, "the bias");
+  x = addBias(x + widen(node.input(1)).broadcastTo(x.shape()),
+              node.optionalInput(hasShift ? 4 : 3));
   auto [y, mean, inverseDeviation] = normalizeLayer(
       x, -1, node.attr("epsilon", microsoftEpsilon), node.input(2),
       hasShift ? node.optionalInput(3) : Tensor(), centering);
@@ -93,33 +94,49 @@ static Results importSkipNormalization(Node &node, Centering centering) {
           inverseDeviation.cast(DType::F32), x.cast(type)};
 }
 
-static Results importEmbedLayerNormalization(Node &node) {
+/// Sums the embeddings of words, positions and segments, and normalizes them.
+/// `toFloat` gives the meaning of values that come from an input's weights.
+static Results
+embedAndNormalize(Node &node, const Tensor &positions, DType type,
+                  function_ref<Tensor(int64_t, const Tensor &)> toFloat) {
   GraphBuilder &builder = node.builder();
   Tensor words = expectRank(node.input(0), 2, "the input ids");
-  Dim hidden = node.input(2).dim(-1);
   auto lookUp = [&](int64_t input, const Tensor &ids) {
-    Tensor table = node.input(input);
-    table = builder.requireShape(table, {table.dim(0), hidden}, "an embedding");
-    Tensor rows = checkIndices(ids, table.dim(0)).unsqueeze({-1});
-    return widen(gather(table, {rows, int64_t{2}},
-                        {words.dim(0), words.dim(1), hidden}));
+    Tensor table = expectRank(node.input(input), 2, "an embedding");
+    return toFloat(input, take(table, 0, checkIndices(ids, table.dim(0))));
   };
-  Tensor positions =
-      node.hasInput(8) ? node.input(8) : builder.iota(words.dim(1));
-  Tensor x = lookUp(2, words) + lookUp(3, positions);
+  Tensor x = lookUp(2, words);
+  x = x + lookUp(3, positions ? positions : builder.iota(words.dim(1)))
+              .broadcastTo(x.shape());
   if (Tensor segments = node.optionalInput(1))
-    x = x + lookUp(4, segments);
-  Normalized normalized =
-      normalizeLayer(x, -1, node.attr("epsilon", microsoftEpsilon),
-                     node.input(5), node.input(6), Centering::Mean);
+    x = x + lookUp(4, segments).broadcastTo(x.shape());
+  Normalized normalized = normalizeLayer(
+      x, -1, node.attr("epsilon", microsoftEpsilon), toFloat(5, node.input(5)),
+      toFloat(6, node.input(6)), Centering::Mean);
 
   node.ignoreAttr("mask_index_type");
   Tensor lengths =
       node.hasInput(7)
           ? equal(node.input(7), 1).cast(DType::I32).sum({1}, false)
           : builder.full({words.dim(0)}, DType::I32, 0);
-  DType type = node.input(2).type();
   return {normalized.result.cast(type), lengths, x.cast(type)};
+}
+
+static Results importEmbedLayerNormalization(Node &node) {
+  return embedAndNormalize(
+      node, node.optionalInput(8), node.input(2).type(),
+      [](int64_t /*input*/, const Tensor &values) { return widen(values); });
+}
+
+static Results importQEmbedLayerNormalization(Node &node) {
+  // The five weights are followed by the mask, five scales and five zero
+  // points.
+  return embedAndNormalize(
+      node, {}, DType::F32, [&](int64_t input, const Tensor &values) {
+        return Quantized{values, node.input(input + 6), node.input(input + 11)}
+            .perTensor()
+            .dequantize();
+      });
 }
 
 static Results importBatchNormalization(Node &node) {
@@ -251,9 +268,7 @@ static Handler softmaxLike(Tensor (*function)(const Tensor &,
                                               ArrayRef<int64_t>)) {
   return [function](Node &node) {
     Tensor x = node.input(0);
-    int64_t axis = x.axis(node.attr<int64_t>("axis"));
-    // Before opset 13, the axis and all that follow it count as one.
-    Axes axes = node.opset() < 13 ? axesFrom(x, axis) : Axes{axis};
+    Axes axes = getSoftmaxAxes(x, node.attr<int64_t>("axis"), node.opset());
     return function(widen(x), axes).cast(x.type());
   };
 }
@@ -283,6 +298,8 @@ static void addOperators(OperatorTable &table) {
             });
   table.add(microsoftDomain, "EmbedLayerNormalization", 1,
             importEmbedLayerNormalization);
+  table.add(microsoftDomain, "QEmbedLayerNormalization", 1,
+            importQEmbedLayerNormalization);
 }
 
 static const OperatorFamily family(addOperators);

@@ -78,6 +78,10 @@ Tensor onnx_lite::softmax(const Tensor &x, ArrayRef<int64_t> axes) {
   return weights * (1 / weights.sum(axes));
 }
 
+Axes onnx_lite::getSoftmaxAxes(const Tensor &x, int64_t axis, int64_t opset) {
+  return opset < 13 ? axesFrom(x, x.axis(axis)) : Axes{x.axis(axis)};
+}
+
 Tensor onnx_lite::expectRank(const Tensor &x, int64_t rank, StringRef what) {
   check(x.rank() == rank, "{0} must have rank {1}, not the shape {2}", what,
         rank, x.shape());
@@ -104,6 +108,10 @@ Tensor onnx_lite::alongAxis(const Tensor &vector, const Tensor &x, int64_t axis,
                             const Twine &what) {
   return appendAxes(x.builder().requireShape(vector, {x.dim(axis)}, what),
                     x.rank() - x.axis(axis));
+}
+
+Tensor onnx_lite::addBias(const Tensor &x, const Tensor &bias) {
+  return bias ? x + alongAxis(widen(bias), x, -1, "the bias") : x;
 }
 
 Tensor onnx_lite::reverse(const Tensor &x, int64_t axis) {

@@ -36,6 +36,8 @@ Tensor mean(const Tensor &x, ArrayRef<int64_t> axes);
 Tensor argExtreme(Combiner combiner, const Tensor &x, int64_t axis,
                   bool last = false);
 Tensor softmax(const Tensor &x, ArrayRef<int64_t> axes);
+/// Before opset 13, Softmax takes its axis and all that follow it as one.
+Axes getSoftmaxAxes(const Tensor &x, int64_t axis, int64_t opset);
 
 /// `x`, after checking its rank. `what` names it, as in "the input".
 Tensor expectRank(const Tensor &x, int64_t rank, StringRef what);
@@ -48,6 +50,8 @@ Tensor appendAxes(const Tensor &x, int64_t rank);
 /// broadcast against `x`.
 Tensor alongAxis(const Tensor &vector, const Tensor &x, int64_t axis,
                  const Twine &what);
+/// Adds a vector along the last axis of `x`, unless it is null.
+Tensor addBias(const Tensor &x, const Tensor &bias);
 Tensor reverse(const Tensor &x, int64_t axis);
 /// Repeats each element along `axis`.
 Tensor repeat(const Tensor &x, int64_t axis, const Dim &count);

@@ -1,5 +1,6 @@
 // Reductions, the positions of extremes, and running sums and products.
 
+#include "Indices.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
 
@@ -47,15 +48,16 @@ static Tensor reduceRunTimeAxes(Node &node, const Reducer &reducer,
     return result.squeeze(reducedParts);
 
   std::optional<int64_t> count = axes.dim(0).getConstant();
-  if (!count)
-    refuse("the result's rank is unknown: with keepdims=0, the number of axes "
-           "must be static");
-  check(*count <= rank, "{0} axes are too many for the shape {1}", *count,
-        x.shape());
-  Tensor newAxis = (1 - mentions).scan(Combiner::Sum, 0) - 1;
-  Tensor remaining = scatter(builder.full({rank - *count}, DType::I64, 0),
+  int64_t newRank =
+      count ? rank - *count : getDeclaredRank(node, "the number of axes");
+  check(newRank >= 0, "the shape {0} has too few axes", x.shape());
+  Tensor isKept = (~isReduced).cast(DType::I64);
+  builder.require(equal(isKept.sum({0}), newRank),
+                  "the axes do not leave the result's declared rank");
+  Tensor newAxis = isKept.scan(Combiner::Sum, 0) - 1;
+  Tensor remaining = scatter(builder.full({newRank}, DType::I64, 0),
                              {where(isReduced, rank, newAxis)}, sizes);
-  return result.reshape(readShape(remaining, rank - *count));
+  return result.reshape(readShape(remaining, newRank));
 }
 
 static Tensor importReduction(Node &node, const Reducer &reducer) {

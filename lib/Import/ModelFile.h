@@ -1,0 +1,40 @@
+// Reads a model's file, and the tensors in it and beside it.
+
+#ifndef ONNX_LITE_LIB_IMPORT_MODELFILE_H
+#define ONNX_LITE_LIB_IMPORT_MODELFILE_H
+
+#include "GraphBuilder.h"
+
+#include "onnx/onnx_pb.h"
+
+namespace mlir::onnx_lite {
+
+/// The element type with this code, which must be a known one.
+DType toDType(int64_t code);
+
+/// The numbers in `proto`. They are moved out of it, so that weights are never
+/// in memory twice. External data is beside `modelPath`.
+ElementsAttr takeElements(MLIRContext *context, onnx::TensorProto &proto,
+                          StringRef modelPath);
+
+class ModelFile {
+public:
+  explicit ModelFile(StringRef path);
+
+  const onnx::ModelProto &getModel() const { return model; }
+
+  /// `proto` must outlive this, and can be read again only through it.
+  ElementsAttr readElements(MLIRContext *context,
+                            const onnx::TensorProto &proto);
+  Tensor read(GraphBuilder &builder, const onnx::TensorProto &proto);
+  Tensor read(GraphBuilder &builder, const onnx::SparseTensorProto &proto);
+
+private:
+  std::string path;
+  onnx::ModelProto model;
+  DenseMap<const onnx::TensorProto *, ElementsAttr> taken;
+};
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_LIB_IMPORT_MODELFILE_H

@@ -1,0 +1,233 @@
+// Conversions between floats and quantized values.
+
+#include "Quantization.h"
+
+#include "Indices.h"
+#include "NarrowTypes.h"
+#include "Numerics.h"
+#include "OperatorTable.h"
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+static Quantized mapParameters(const Quantized &x,
+                               function_ref<Tensor(const Tensor &)> function) {
+  return {x.values, x.scale ? function(x.scale) : Tensor(),
+          x.zero ? function(x.zero) : Tensor()};
+}
+
+static Tensor toScalar(const Tensor &parameter) {
+  parameter.builder().requireEqual(
+      parameter.size(), 1,
+      "a scale or zero point has {0} elements, but must have one");
+  return parameter.reshape({});
+}
+
+Quantized Quantized::read(Node &node, int64_t first) {
+  return {node.input(first), node.input(first + 1),
+          node.optionalInput(first + 2)};
+}
+
+Quantized Quantized::fromRangeOf(const Tensor &x) {
+  auto steps = static_cast<double>(getIntegerRange(DType::U8).max);
+  Tensor low = minimum(x.reduce(Combiner::Min, axesFrom(x, 0), false), 0);
+  Tensor high = maximum(x.reduce(Combiner::Max, axesFrom(x, 0), false), 0);
+  // Any scale represents a tensor of zeros, but 0 cannot be divided by.
+  Tensor scale = where(equal(low, high), 1, (high - low) / steps);
+  Tensor zero = quantizeSteps(-low / scale, {}, DType::U8);
+  return {quantizeSteps(x / scale, zero, DType::U8), scale, zero};
+}
+
+Quantized Quantized::perTensor() const {
+  return mapParameters(*this, toScalar);
+}
+
+Quantized Quantized::along(int64_t axis) const {
+  return mapParameters(*this, [&](const Tensor &parameter) {
+    // The default axis need not exist where one value serves the whole tensor.
+    bool hasAxis = axis >= -values.rank() && axis < values.rank();
+    if (parameter.size() == 1 || (!hasAxis && !parameter.size().isConstant()))
+      return toScalar(parameter);
+    if (parameter.rank() > 1)
+      return parameter;
+    return appendAxes(parameter.broadcastTo({values.dim(axis)}),
+                      values.rank() - values.axis(axis));
+  });
+}
+
+Quantized Quantized::inBlocks(int64_t axis, int64_t blockSize) const {
+  if (blockSize < 1)
+    refuse("\"block_size\" must be positive, not {0}", blockSize);
+  Shape shape = values.shape();
+  shape[values.axis(axis)] = ceilDiv(values.dim(axis), blockSize);
+  return mapParameters(*this, [&](const Tensor &parameter) {
+    if (parameter.size() == 1)
+      return toScalar(parameter);
+    Tensor blocks = values.builder().requireShape(
+        parameter, shape, "a scale or zero point for blocks");
+    return repeat(blocks, axis, blockSize).slice(axis, 0, values.dim(axis));
+  });
+}
+
+Tensor Quantized::dequantize() const {
+  Tensor steps = convert(values, DType::F32);
+  if (zero)
+    steps = steps - convert(zero, DType::F32);
+  return steps * convert(scale, DType::F32);
+}
+
+Tensor onnx_lite::quantizeSteps(const Tensor &steps, const Tensor &zero,
+                                DType type) {
+  // Float holds neither end of int32's range exactly.
+  Tensor result =
+      round(getBitWidth(type) > 16 ? steps.cast(DType::F64) : steps);
+  if (zero)
+    result = result + convert(zero, result.type());
+  Interval range = getIntegerRange(type);
+  return convert(clamp(result, range.min, range.max), type);
+}
+
+/// The operands of QuantizeLinear or DequantizeLinear.
+static Quantized readLinear(Node &node) {
+  Quantized x = Quantized::read(node, 0);
+  auto axis = node.attr<int64_t>("axis", 1);
+  if (auto blockSize = node.attr<int64_t>("block_size", 0))
+    return x.inBlocks(axis, blockSize);
+  check(x.scale.rank() <= 1 || x.scale.size() == 1,
+        "without \"block_size\", the scale cannot have the shape {0}",
+        x.scale.shape());
+  return x.along(axis);
+}
+
+/// A type that an attribute may name, where 0 means none.
+static DType getTypeAttr(Node &node, StringRef name, DType fallback) {
+  return node.attr<int64_t>(name, 0) == 0 ? fallback : node.attr<DType>(name);
+}
+
+/// The type of arithmetic with a scale, which may be stored as an exponent or
+/// an integer.
+static DType getPrecision(const Tensor &scale) {
+  return widen(scale.type()) == DType::F32 ? scale.type() : DType::F32;
+}
+
+static Tensor importQuantizeLinear(Node &node) {
+  auto [x, scale, zero] = readLinear(node);
+  DType type =
+      getTypeAttr(node, "output_dtype", zero ? zero.type() : DType::U8);
+  if (zero && zero.type() != type)
+    refuse("\"output_dtype\" is {0}, but the zero point is {1}", type,
+           zero.type());
+  DType precision = getTypeAttr(node, "precision", getPrecision(scale));
+  Tensor steps = widen(x.cast(precision) / convert(scale, precision));
+  Rounding rounding{node.attr("saturate", true)};
+  if (isInteger(type))
+    return quantizeSteps(steps, zero, type);
+  if (zero)
+    steps = steps + convert(zero, steps.type());
+  return convert(steps, type, rounding);
+}
+
+static Tensor importDequantizeLinear(Node &node) {
+  Quantized x = readLinear(node);
+  return x.dequantize().cast(
+      getTypeAttr(node, "output_dtype", getPrecision(x.scale)));
+}
+
+/// Splits each byte along the last axis into fields of `bits`, lowest first.
+static Tensor unpack(const Tensor &bytes, int64_t bits) {
+  if (bits != 2 && bits != 4 && bits != 8)
+    refuse("\"bits\" must be 2, 4 or 8, not {0}", bits);
+  if (bits == 8)
+    return bytes;
+  Tensor shifts = (bytes.builder().iota(8 / bits) * bits).cast(DType::U8);
+  return ((bytes.unsqueeze({-1}) >> shifts) & ((1 << bits) - 1)).flatten(-2);
+}
+
+static Tensor getMiddle(GraphBuilder &builder, int64_t bits) {
+  return builder.scalar(DType::U8, 1 << (bits - 1));
+}
+
+/// The weights stay an expression of their packed bytes, for the product to
+/// widen as it reads them.
+static Tensor importMatMulNBits(Node &node) {
+  GraphBuilder &builder = node.builder();
+  auto k = node.attr<int64_t>("K"), n = node.attr<int64_t>("N");
+  auto bits = node.attr<int64_t>("bits", 4);
+  auto blockSize = node.attr<int64_t>("block_size");
+  if (k < 1 || n < 1 || blockSize < 1)
+    refuse("\"K\", \"N\" and \"block_size\" must be positive");
+  if (node.attr<int64_t>("weight_prepacked", 0) != 0)
+    refuse("weights that were packed for a GPU are not supported");
+  // It permits less accuracy, and does not ask for it.
+  node.ignoreAttr("accuracy_level");
+  Dim blocks = ceilDiv(k, blockSize);
+
+  Tensor values = unpack(node.input(1), bits).reshape({n, blocks * blockSize});
+  Quantized weights{values.slice(1, 0, k), node.input(2).reshape({n, blocks}),
+                    node.optionalInput(3)};
+  Tensor &zero = weights.zero;
+  if (!zero)
+    zero = getMiddle(builder, bits);
+  else if (isFloat(zero.type()))
+    zero = zero.reshape({n, blocks});
+  else
+    zero = unpack(zero.reshape({n, ceilDiv(blocks * bits, 8)}), bits)
+               .slice(1, 0, blocks);
+
+  if (Tensor groups = node.optionalInput(4)) {
+    Tensor block = checkIndices(groups.slice(0, 0, k), blocks);
+    weights = mapParameters(weights, [&](const Tensor &parameter) {
+      return parameter.rank() == 0 ? parameter : take(parameter, 1, block);
+    });
+  } else {
+    weights = weights.inBlocks(1, blockSize);
+  }
+  Tensor a = node.input(0);
+  Tensor y = matmul(widen(a), weights.dequantize().transpose({1, 0}));
+  return addBias(y, node.optionalInput(5)).cast(a.type());
+}
+
+static Tensor importGatherBlockQuantized(Node &node) {
+  Quantized table{node.input(0), node.input(2), node.optionalInput(3)};
+  auto bits = node.attr<int64_t>("bits", 4);
+  if (table.values.type() == DType::U8) {
+    table.values = unpack(table.values, bits);
+    table.zero =
+        table.zero ? unpack(table.zero, bits).slice(-1, 0, table.scale.dim(-1))
+                   : getMiddle(node.builder(), bits);
+  }
+  int64_t axis = table.values.axis(node.attr<int64_t>("gather_axis", 0));
+  int64_t blocked = table.values.axis(node.attr<int64_t>("quantize_axis", 1));
+  auto blockSize = node.attr<int64_t>("block_size", 128);
+  Tensor indices = checkIndices(node.input(1), table.values.dim(axis));
+
+  // Only the rows that are read are dequantized.
+  Quantized rows = mapParameters(table, [&](const Tensor &parameter) {
+    if (parameter.rank() == 0)
+      return parameter;
+    return take(parameter, axis,
+                axis == blocked ? indices / blockSize : indices);
+  });
+  rows.values = take(table.values, axis, indices);
+  if (axis != blocked)
+    rows = rows.inBlocks(blocked + (blocked > axis ? indices.rank() - 1 : 0),
+                         blockSize);
+  return rows.dequantize().cast(table.scale.type());
+}
+
+static void addOperators(OperatorTable &table) {
+  table.add("QuantizeLinear", 10, importQuantizeLinear);
+  table.add("DequantizeLinear", 10, importDequantizeLinear);
+  table.add("DynamicQuantizeLinear", 11, [](Node &node) -> Results {
+    auto [values, scale, zero] = Quantized::fromRangeOf(node.input(0));
+    return {values, scale, zero};
+  });
+
+  table.add(microsoftDomain, "QuantizeLinear", 1, importQuantizeLinear);
+  table.add(microsoftDomain, "DequantizeLinear", 1, importDequantizeLinear);
+  table.add(microsoftDomain, "MatMulNBits", 1, importMatMulNBits);
+  table.add(microsoftDomain, "GatherBlockQuantized", 1,
+            importGatherBlockQuantized);
+}
+
+static const OperatorFamily family(addOperators);

@@ -1,0 +1,41 @@
+// Affine quantization, and exact products of quantized operands.
+
+#ifndef ONNX_LITE_LIB_IMPORT_OPS_QUANTIZATION_H
+#define ONNX_LITE_LIB_IMPORT_OPS_QUANTIZATION_H
+
+#include "Node.h"
+
+namespace mlir::onnx_lite {
+
+/// Integers that stand for `(values - zero) * scale`. The parameters broadcast
+/// to the values. A null `zero` is 0, and `scale` is null if it plays no part.
+struct Quantized {
+  Tensor values, scale, zero;
+
+  /// From three consecutive inputs.
+  static Quantized read(Node &node, int64_t first);
+  /// With the scale and zero point that fit the range of `x` into uint8.
+  static Quantized fromRangeOf(const Tensor &x);
+
+  /// The same, with each parameter that is a vector laid along `axis`.
+  Quantized along(int64_t axis) const;
+  /// The same, with parameters of one element.
+  Quantized perTensor() const;
+  /// The same, with a parameter for each `blockSize` elements along `axis`.
+  Quantized inBlocks(int64_t axis, int64_t blockSize) const;
+
+  /// The numbers, as floats.
+  Tensor dequantize() const;
+};
+
+/// Rounds `steps` to nearest, adds `zero`, which may be null, and saturates to
+/// the integers of `type`.
+Tensor quantizeSteps(const Tensor &steps, const Tensor &zero, DType type);
+
+/// The exact product, as i32 values with no zero point. Vectors of parameters
+/// belong to the rows of `lhs` and to the columns of `rhs`.
+Quantized multiplyMatrices(const Quantized &lhs, const Quantized &rhs);
+
+} // namespace mlir::onnx_lite
+
+#endif // ONNX_LITE_LIB_IMPORT_OPS_QUANTIZATION_H

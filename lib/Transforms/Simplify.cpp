@@ -1,0 +1,153 @@
+// Removes data movement, and replaces arithmetic by cheaper arithmetic.
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "onnx-lite/Dialect/ElementwiseOps.h"
+#include "onnx-lite/Dialect/Splats.h"
+#include "onnx-lite/Dialect/TensorOps.h"
+#include "onnx-lite/Transforms/Passes.h"
+
+namespace mlir::onnx_lite {
+#define GEN_PASS_DEF_SIMPLIFY
+#include "onnx-lite/Transforms/Passes.h.inc"
+} // namespace mlir::onnx_lite
+
+using namespace mlir;
+using namespace mlir::onnx_lite;
+
+/// A transpose that moves only axes of size 1 moves no element.
+static LogicalResult reshapeUnitAxes(TransposeOp op,
+                                     PatternRewriter &rewriter) {
+  RankedTensorType input = op.getInput().getType();
+  if (!llvm::is_sorted(
+          llvm::filter_to_vector(op.getPermutation(), [&](int64_t axis) {
+            return input.getDimSize(axis) != 1;
+          })))
+    return failure();
+  rewriter.replaceOpWithNewOp<ReshapeOp>(
+      op, op.getType(), op.getInput(),
+      tensor::createDynamicDimValues(rewriter, op.getLoc(), op.getInput()));
+  return success();
+}
+
+static LogicalResult composeBroadcasts(BroadcastOp op,
+                                       PatternRewriter &rewriter) {
+  auto inner = op.getInput().getDefiningOp<BroadcastOp>();
+  if (!inner)
+    return failure();
+  rewriter.replaceOpWithNewOp<BroadcastOp>(
+      op, op.getType(), inner.getInput(),
+      llvm::map_to_vector(inner.getDims(),
+                          [&](int64_t dim) { return op.getDims()[dim]; }),
+      op.getSizes());
+  return success();
+}
+
+/// A tensor like `like` whose elements all equal the one in `splat`.
+static Value createSplat(OpBuilder &builder, SplatElementsAttr splat,
+                         Value like) {
+  Location loc = like.getLoc();
+  return builder.createOrFold<BroadcastOp>(
+      loc, cast<ShapedType>(like.getType()).clone(splat.getElementType()),
+      ConstantOp::create(builder, loc, splat), ArrayRef<int64_t>(),
+      tensor::createDynamicDimValues(builder, loc, like));
+}
+
+static Value createNumber(OpBuilder &builder, double number, Value like) {
+  Type element = getElementTypeOrSelf(like);
+  return createSplat(builder,
+                     cast<SplatElementsAttr>(DenseElementsAttr::get(
+                         RankedTensorType::get({}, element),
+                         builder.getFloatAttr(element, number))),
+                     like);
+}
+
+namespace {
+/// Computes on the few elements before a broadcast, not on the many after it.
+struct ComputeBeforeBroadcast : OpTraitRewritePattern<OpTrait::Elementwise> {
+  using OpTraitRewritePattern::OpTraitRewritePattern;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    BroadcastOp first;
+    for (Value operand : op->getOperands()) {
+      if (matchSplat(operand))
+        continue;
+      auto broadcast = operand.getDefiningOp<BroadcastOp>();
+      first = first ? first : broadcast;
+      if (!broadcast || broadcast.getDims() != first.getDims() ||
+          broadcast.getInput().getType().getShape() !=
+              first.getInput().getType().getShape())
+        return failure();
+    }
+    if (!first || !isa<OnnxLiteDialect>(op->getDialect()))
+      return failure();
+    auto inputs =
+        llvm::map_to_vector(op->getOperands(), [&](Value operand) -> Value {
+          if (SplatElementsAttr splat = matchSplat(operand))
+            return createSplat(rewriter, splat, first.getInput());
+          return operand.getDefiningOp<BroadcastOp>().getInput();
+        });
+    Type type = op->getResult(0).getType();
+    Operation *small = rewriter.create(
+        op->getLoc(), op->getName().getIdentifier(), inputs,
+        first.getInput().getType().clone(getElementTypeOrSelf(type)));
+    rewriter.replaceOpWithNewOp<BroadcastOp>(op, type, small->getResult(0),
+                                             first.getDims(), first.getSizes());
+    return success();
+  }
+};
+} // namespace
+
+static LogicalResult expandPower(PowOp op, PatternRewriter &rewriter) {
+  constexpr double kMaxMultiplied = 4;
+  std::optional<double> exponent = matchNumber(op.getRhs());
+  if (!exponent || *exponent != std::trunc(*exponent) || *exponent < 1 ||
+      *exponent > kMaxMultiplied)
+    return failure();
+  Value result = op.getLhs();
+  for (int count = 1; count < *exponent; ++count)
+    result = MulOp::create(rewriter, op.getLoc(), result, op.getLhs());
+  rewriter.replaceOp(op, result);
+  return success();
+}
+
+/// The product can be a unit in the last place off, which matters unless it is
+/// exact or goes into a function whose own error is larger.
+static LogicalResult multiplyByReciprocal(DivOp op, PatternRewriter &rewriter) {
+  std::optional<double> divisor = matchNumber(op.getRhs());
+  if (!op.getType().getElementType().isF32() || !divisor ||
+      !std::isnormal(static_cast<float>(1 / *divisor)))
+    return failure();
+  if (!APFloat(*divisor).getExactInverse(nullptr) &&
+      !llvm::all_of(op->getUsers(), llvm::IsaPred<ErfOp, SigmoidOp, TanhOp>))
+    return failure();
+  rewriter.replaceOpWithNewOp<MulOp>(
+      op, op.getLhs(), createNumber(rewriter, 1 / *divisor, op.getLhs()));
+  return success();
+}
+
+namespace {
+struct SimplifyPass : onnx_lite::impl::SimplifyBase<SimplifyPass> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    patterns.add(reshapeUnitAxes);
+    patterns.add(composeBroadcasts);
+    patterns.add(expandPower);
+    patterns.add(multiplyByReciprocal);
+    patterns.add<ComputeBeforeBroadcast>(&getContext());
+    // Only our own ops: folding sizes would make types and operands disagree.
+    SmallVector<Operation *> ops;
+    getOperation().walk([&](Operation *op) {
+      if (isa<OnnxLiteDialect>(op->getDialect()))
+        ops.push_back(op);
+    });
+    (void)applyOpPatternsGreedily(
+        ops, std::move(patterns),
+        GreedyRewriteConfig().setStrictness(
+            GreedyRewriteStrictness::ExistingAndNewOps));
+    eraseDeadOps(getOperation());
+  }
+};
+} // namespace
