@@ -2,6 +2,7 @@
 
 #include "CommandLine.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
 
@@ -103,6 +104,15 @@ CompileOptions onnx_lite::parseCommandLine(int argc, char **argv,
   cl::SetVersionPrinter(
       [](raw_ostream &out) { out << "onnx-lite " ONNX_LITE_VERSION "\n"; });
   cl::ParseCommandLineOptions(argc, argv, overview);
+  // The linker registers some of the same names, and resets all that it finds.
+  llvm::SetVector<cl::Option *> ours(
+      llvm::from_range, cl::SubCommand::getTopLevel().PositionalOpts);
+  for (const auto &entry : cl::getRegisteredOptions())
+    if (llvm::is_contained({&category, &getToolCategory()},
+                           entry.second->Categories.front()))
+      ours.insert(entry.second);
+  for (cl::Option *option : ours)
+    option->removeArgument();
   return {.import = readImportOptions(),
           .triple = triple,
           .cpu = cpu,

@@ -47,8 +47,13 @@ static cl::opt<double>
 static cl::opt<double>
     absolute("atol", cl::cat(getToolCategory()), cl::init(1e-5),
              cl::desc("The absolute tolerance (default: 1e-5)"));
+/// LLVM has an option of this name, for its link-time optimizer.
+static StringRef claimOption(StringRef name) {
+  cl::getRegisteredOptions().lookup(name)->removeArgument();
+  return name;
+}
 static cl::opt<int>
-    threads("threads", cl::cat(getToolCategory()),
+    threads(claimOption("threads"), cl::cat(getToolCategory()),
             cl::desc("The number of threads (default: one for each CPU)"));
 static cl::opt<uint64_t>
     seed("seed", cl::cat(getToolCategory()),

@@ -97,14 +97,17 @@ Shape Shapes::of(Value tensor) {
 }
 
 Shape Shapes::ofReduction(linalg::GenericOp op) {
-  Shape sizes;
-  for (unsigned loop = op.getNumParallelLoops(); loop < op.getNumLoops();
-       ++loop) {
-    Value operand;
-    unsigned dim = 0;
-    (void)op.mapIterationSpaceDimToOperandDim(loop, operand, dim);
-    sizes.push_back(of(operand)[dim]);
-  }
+  Shape sizes(op.getNumReductionLoops());
+  unsigned first = op.getNumParallelLoops();
+  // A constant size wins.
+  for (OpOperand *input : op.getDpsInputOperands())
+    for (auto [index, size] : llvm::zip_equal(
+             op.getMatchingIndexingMap(input).getResults(), of(input->get())))
+      if (auto loop = dyn_cast<AffineDimExpr>(index);
+          loop && loop.getPosition() >= first)
+        if (IndexExpr &known = sizes[loop.getPosition() - first];
+            known == 0 || !known.isConstant())
+          known = size;
   return sizes;
 }
 

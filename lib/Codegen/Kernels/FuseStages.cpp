@@ -80,7 +80,8 @@ static bool isIdentityAccess(AffineMap map, ShapedType operand,
 
 bool Fuser::keepsVectorsWhole(ReshapeOp op) {
   auto getInnermost = [&](Value tensor) {
-    for (const IndexExpr &size : llvm::reverse(shapes.of(tensor)))
+    Shape shape = shapes.of(tensor);
+    for (const IndexExpr &size : llvm::reverse(shape))
       if (size != 1)
         return size;
     return IndexExpr(1);
@@ -120,7 +121,8 @@ bool Fuser::canCarry(Operation *op, const DenseSet<Value> &carried) {
   if (!generic)
     return false;
   auto result = cast<ShapedType>(op->getResult(0).getType());
-  for (Value captured : llvm::drop_begin(getInputs(op), op->getNumOperands()))
+  SmallVector<Value> inputs = getInputs(op);
+  for (Value captured : llvm::drop_begin(inputs, op->getNumOperands()))
     if (carried.contains(captured))
       return false;
   return llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
@@ -227,8 +229,8 @@ void Fuser::place(Operation *op) {
     }
     // Merged dimensions would be taken apart again for every vector.
     if (auto reshape = dyn_cast<ReshapeOp>(reader))
-      escapes |= !isa<linalg::FillOp>(op) &&
-                 (getStorage(reader) != Storage::None || !onlySplits(reshape));
+      escapes |= getStorage(reader) != Storage::None ||
+                 (!isa<linalg::FillOp>(op) && !onlySplits(reshape));
 
     Reading next = readings.lookup(reader);
     if (getStorage(reader) != Storage::None)

@@ -102,7 +102,7 @@ Group *Grouper::findReaders(Operation *op) {
   for (size_t next = 0; next < sources.size(); ++next) {
     for (OpOperand &use : sources[next]->getUses()) {
       Operation *reader = use.getOwner();
-      if (reader->getBlock() != op->getBlock() ||
+      if (!isKernelOp(reader) || reader->getBlock() != op->getBlock() ||
           &use == getUpdatedOperand(reader))
         return nullptr;
       if (getStorage(reader) == Storage::None) {

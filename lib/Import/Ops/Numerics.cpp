@@ -111,7 +111,9 @@ Tensor onnx_lite::alongAxis(const Tensor &vector, const Tensor &x, int64_t axis,
 }
 
 Tensor onnx_lite::addBias(const Tensor &x, const Tensor &bias) {
-  return bias ? x + alongAxis(widen(bias), x, -1, "the bias") : x;
+  if (!bias)
+    return x;
+  return x + widen(expectRank(bias, 1, "the bias")).broadcastTo(x.dim(-1));
 }
 
 Tensor onnx_lite::reverse(const Tensor &x, int64_t axis) {

@@ -2,6 +2,7 @@
 
 #include "Indices.h"
 #include "OperatorTable.h"
+#include "Regions.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -128,10 +129,19 @@ static Results importSqueeze(Node &node) {
       rank = rank - isDropped.back();
     }
   }
-  return dropAxes(x, isDropped,
-                  rank.isConstant()
-                      ? rank.getConstantTerm()
-                      : getDeclaredRank(node, "the number of axes dropped"));
+  if (rank.isConstant() || node.declaredRank(0))
+    return dropAxes(
+        x, isDropped,
+        rank.getConstant().value_or(node.declaredRank(0).value_or(0)));
+  // The result's rank varies, and its users are built for each.
+  auto buildFrom = [&](auto &self, int64_t candidate) -> Results {
+    auto drop = [&] { return Results(dropAxes(x, isDropped, candidate)); };
+    if (candidate >= std::min(rank.getRange().max, x.rank()))
+      return drop();
+    return buildBranch(builder, isEqual(rank, candidate), drop,
+                       [&] { return self(self, candidate + 1); });
+  };
+  return buildFrom(buildFrom, std::max<int64_t>(rank.getRange().min, 0));
 }
 
 static Results importUnsqueeze(Node &node) {
