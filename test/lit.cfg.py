@@ -5,7 +5,7 @@
 
 import os
 import platform
-import shutil
+
 
 import lit.formats
 
@@ -22,6 +22,8 @@ config.environment["PATH"] = os.pathsep.join(
 )
 config.environment["PYTHONPATH"] = os.path.join(config.build_dir, "python")
 
+config.environment["ONNX_LITE_VERIFY_EACH"] = "1"
+
 config.substitutions += [
     ("%cc", f"{config.c_compiler} -std=c99 -Wall -Wextra -Werror"),
     ("%cxx", f"{config.cxx_compiler} -std=c++20 -Wall -Wextra -Werror"),
@@ -32,6 +34,6 @@ config.substitutions += [
 ]
 
 config.available_features.add(f"host-{platform.machine()}")
-config.available_features.update(
-    emulator for emulator in ("qemu-aarch64", "qemu-x86_64") if shutil.which(emulator)
-)
+with open("/proc/cpuinfo") as cpus:
+    if "avx512vl" in cpus.read():
+        config.available_features.add("avx512")

@@ -16,6 +16,10 @@ CompileOptions parseCommandLine(int argc, char **argv, StringRef overview);
 
 /// Prints `message` as an error, and exits with status 1.
 [[noreturn]] void exitWithError(const Twine &message);
+inline void exitOnError(llvm::Error error) {
+  if (error)
+    exitWithError(llvm::toString(std::move(error)));
+}
 
 } // namespace mlir::onnx_lite
 

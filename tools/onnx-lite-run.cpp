@@ -69,11 +69,6 @@ static cl::opt<bool>
     summary("summary", cl::cat(getToolCategory()),
             cl::desc("Describe the model instead of running it"));
 
-static void exitOnError(llvm::Error error) {
-  if (error)
-    exitWithError(llvm::toString(std::move(error)));
-}
-
 static const OnnxLiteModel &loadLibrary(StringRef file) {
   std::string error, name = file.contains('/') ? file.str() : "./" + file.str();
   auto library =
@@ -207,7 +202,9 @@ static bool run(const OnnxLiteModel &model, const CompileOptions &options) {
   char message[ONNX_LITE_MESSAGE_SIZE];
   if (model.create(&settings, &created, message) != ONNX_LITE_OK)
     exitWithError(message);
-  std::unique_ptr<OnnxLiteContext, void (*)(OnnxLiteContext *)> context(
+  // Static, so that an early exit stops its threads before it unloads their
+  // code.
+  static std::unique_ptr<OnnxLiteContext, void (*)(OnnxLiteContext *)> context(
       created, model.destroy);
   auto call = [&] {
     if (model.run(created, inputs.data(), outputs.data()) != ONNX_LITE_OK)

@@ -3,6 +3,7 @@
 
 #include "CommandLine.h"
 
+#include "onnx-lite/Support/Files.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
 
@@ -50,9 +51,22 @@ static cl::opt<WeightsPlace>
 static cl::opt<bool> singleThreaded(
     "single-threaded", cl::cat(getToolCategory()),
     cl::desc("Link no threads, and with static shapes no malloc"));
+static cl::opt<std::string>
+    depfile("depfile", cl::cat(getToolCategory()), cl::value_desc("file"),
+            cl::desc("List the files that were read, for Make and Ninja"));
 static cl::opt<bool>
     listOperators("list-operators", cl::cat(getToolCategory()),
                   cl::desc("Print the table of operators, and exit"));
+
+static std::string escapeForMake(StringRef path) {
+  std::string escaped;
+  for (char c : path)
+    escaped += std::string(c == '$'               ? "$"
+                           : c == ' ' || c == '#' ? "\\"
+                                                  : "") +
+               (c == '\n' ? '?' : c);
+  return escaped;
+}
 
 int main(int argc, char **argv) {
   llvm::InitLLVM process(argc, argv);
@@ -80,7 +94,14 @@ int main(int argc, char **argv) {
     exitWithError("name the output with -o");
   if (StringRef(output).ends_with(".h") || output == input)
     exitWithError("the output would replace the model or its header");
-  LogicalResult result =
-      compile(input, output.empty() ? "-" : StringRef(output), options);
-  return failed(result) ? EXIT_FAILURE : EXIT_SUCCESS;
+  std::string rule = escapeForMake(output) + ": " + escapeForMake(input);
+  options.import.noteFile = [&](StringRef path) {
+    rule += " " + escapeForMake(path);
+  };
+  if (failed(compile(input, output.empty() ? "-" : StringRef(output), options)))
+    return EXIT_FAILURE;
+  if (!depfile.empty())
+    exitOnError(
+        writeFile(depfile, [&](raw_ostream &out) { out << rule << "\n"; }));
+  return EXIT_SUCCESS;
 }

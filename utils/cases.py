@@ -29,7 +29,7 @@ import onnx_lite
 
 ONNX_DATA = Path(onnx.__file__).parent / "backend/test/data"
 ONNX_SUITES = ("node", "simple", "pytorch-converted", "pytorch-operator", "light")
-TIME_LIMIT_SECONDS = 300
+TIME_LIMIT_SECONDS = 120
 
 Values = dict[str, Any]
 
@@ -37,6 +37,7 @@ Values = dict[str, Any]
 # are the only sizes that have to be known at compile time.
 STATIC_OPERANDS: dict[str, tuple[int, ...]] = {
     "AffineGrid": (1,),
+    "CausalConvWithState": (0, 1),
     "CenterCropPad": (1,),
     "Col2Im": (1, 2),
     "ConstantOfShape": (0,),

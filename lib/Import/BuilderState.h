@@ -21,6 +21,8 @@ struct Tensor::State {
   Value value;
   /// The elements as symbols, once they have been read at run time.
   std::optional<Shape> elementsRead;
+  /// The node that a value built from the contents belongs to.
+  std::optional<Location> loc;
 };
 
 /// Ops are only ever appended to blocks, so a value can be used exactly while

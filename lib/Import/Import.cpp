@@ -253,6 +253,8 @@ OwningOpRef<ModuleOp> onnx_lite::importModel(StringRef path,
       return nullptr;
     module.get()->setAttr(kOperatorCountsAttr,
                           countOperators(file.getModel().graph(), builder));
+    if (options.noteFile)
+      llvm::for_each(file.getExternalFiles(), options.noteFile);
     return module;
   } catch (const std::exception &error) {
     emitError(loc, error.what());

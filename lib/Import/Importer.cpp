@@ -126,11 +126,12 @@ SmallVector<std::string> Importer::findUnsupported() {
     }
   };
   visit(visit, file.getModel().graph().node());
-  for (size_t next = 0; next < called.size(); ++next) {
+  for (size_t next = 0; next < called.size();) {
+    const onnx::FunctionProto &function = *called[next++];
     llvm::SaveAndRestore outer(opsets);
-    for (const auto &entry : readOpsets(called[next]->opset_import()))
+    for (const auto &entry : readOpsets(function.opset_import()))
       opsets[entry.first()] = entry.second;
-    visit(visit, called[next]->node());
+    visit(visit, function.node());
   }
   return messages;
 }

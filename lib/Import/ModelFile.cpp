@@ -87,9 +87,8 @@ static std::string findExternalFile(StringRef modelPath, StringRef location) {
     refuse("cannot read the external data \"{0}\": {1}", location,
            error.message());
   (void)fs::real_path(modelPath, realModel);
-  for (SmallString<256> folder :
-       {resolveFolder(modelPath), resolveFolder(realModel)})
-    if (real.starts_with(folder.ends_with("/") ? folder : (folder += '/')) &&
+  for (StringRef model : {modelPath, realModel.str()})
+    if (real.starts_with((resolveFolder(model).str().rtrim('/') + "/").str()) &&
         fs::is_regular_file(real))
       return real.str().str();
   refuse("the external data \"{0}\" is no file in the model's folder",
@@ -225,6 +224,15 @@ ElementsAttr ModelFile::readElements(MLIRContext *context,
       context, isSmall ? copy = proto : const_cast<onnx::TensorProto &>(proto),
       path);
   return taken[&proto] = elements;
+}
+
+std::set<std::string> ModelFile::getExternalFiles() const {
+  std::set<std::string> files;
+  for (const onnx::TensorProto *proto : taken.keys())
+    for (const onnx::StringStringEntryProto &entry : proto->external_data())
+      if (entry.key() == "location")
+        files.insert(findExternalFile(path, entry.value()));
+  return files;
 }
 
 Tensor ModelFile::read(GraphBuilder &builder, const onnx::TensorProto &proto) {

@@ -7,6 +7,8 @@
 
 #include "onnx/onnx_pb.h"
 
+#include <set>
+
 namespace mlir::onnx_lite {
 
 /// The element type with this code, which must be a known one.
@@ -28,6 +30,9 @@ public:
                             const onnx::TensorProto &proto);
   Tensor read(GraphBuilder &builder, const onnx::TensorProto &proto);
   Tensor read(GraphBuilder &builder, const onnx::SparseTensorProto &proto);
+
+  /// The paths of the external data that has been read.
+  std::set<std::string> getExternalFiles() const;
 
 private:
   std::string path;

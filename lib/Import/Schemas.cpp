@@ -58,9 +58,11 @@ static onnx::TypeProto writeType(const DatumType &type) {
 DatumType onnx_lite::readType(const onnx::TypeProto &type) {
   DatumType result;
   const onnx::TypeProto *inner = &type;
-  if ((result.isOptional = inner->has_optional_type()))
+  result.isOptional = inner->has_optional_type();
+  if (result.isOptional)
     inner = &inner->optional_type().elem_type();
-  if ((result.isSequence = inner->has_sequence_type()))
+  result.isSequence = inner->has_sequence_type();
+  if (result.isSequence)
     inner = &inner->sequence_type().elem_type();
   if (!inner->has_tensor_type())
     refuse("the type is not a tensor, a sequence of tensors or an optional");

@@ -9,6 +9,7 @@
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "onnx-lite/Dialect/Weights.h"
 #include "llvm/Support/CheckedArithmetic.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -86,8 +87,8 @@ Tensor GraphBuilder::State::fromContents(DType type, Shape shape,
     contents = {0};
   else if (llvm::all_equal(contents))
     contents.truncate(1);
-  return Tensor(std::make_shared<Tensor::State>(
-      Tensor::State{builder, type, std::move(shape), std::move(contents)}));
+  return Tensor(std::make_shared<Tensor::State>(Tensor::State{
+      builder, type, std::move(shape), std::move(contents), {}, {}, loc}));
 }
 
 Tensor GraphBuilder::State::wrap(Value value, Shape shape) {
@@ -174,6 +175,7 @@ Value Tensor::value() const {
   GraphBuilder::State &graph = getBuilderState(*this);
   if (state->value && (!state->contents || graph.isVisible(state->value)))
     return state->value;
+  llvm::SaveAndRestore loc(graph.loc, state->loc.value_or(graph.loc));
   RankedTensorType tensorType = graph.getType(type(), shape());
   ArrayRef<Dim> contents = *state->contents;
   if (std::optional<int64_t> count = getStaticCount(shape());

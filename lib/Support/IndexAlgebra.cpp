@@ -62,6 +62,10 @@ IndexExpr IndexAlgebra::parse(OpFoldResult folded, Interval range) {
                .Default(std::nullopt);
   if (!expr)
     return createSymbol(value, range);
+  // Positions multiply sizes, so a long sum becomes one atom.
+  constexpr size_t kMaxTerms = 3;
+  if (Interval bounds = expr->getRange(); expr->getTerms().size() > kMaxTerms)
+    expr = getOperation(Kind::Max, *expr, bounds.min, bounds);
   parsed.try_emplace(value, *expr);
   return *expr;
 }

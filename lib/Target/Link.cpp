@@ -121,8 +121,10 @@ Error mlir::onnx_lite::link(ArrayRef<std::string> objects,
   } else {
     llvm::append_values(arguments, "--relocatable", "--force-group-allocation");
   }
-  if (error || (error = runLinker(arguments)))
+  if (error)
     return error;
+  if (Error failure = runLinker(arguments))
+    return failure;
 
   auto result = llvm::MemoryBuffer::getFile(linked, /*IsText=*/false,
                                             /*RequiresNullTerminator=*/false);

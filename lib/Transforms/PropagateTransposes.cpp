@@ -150,6 +150,8 @@ namespace {
 /// Axes on the two sides of a reshape that hold the same elements.
 struct AxisGroup {
   Permutation from, to;
+  /// The position in memory of its innermost axis.
+  int64_t place = 0;
 };
 } // namespace
 
@@ -161,33 +163,44 @@ static SmallVector<AxisGroup> groupAxes(ShapedType from, ShapedType to) {
   if (from.getNumDynamicDims() > 1 ||
       from.getNumDynamicDims() != to.getNumDynamicDims())
     return {};
+  auto getSize = [](ShapedType type, int64_t axis) -> uint64_t {
+    if (axis == type.getRank())
+      return 0;
+    return type.isDynamicDim(axis) ? kOpenSize : type.getDimSize(axis);
+  };
   SmallVector<AxisGroup> groups;
-  uint64_t left = 1, right = 1;
   for (int64_t i = 0, j = 0; i < from.getRank() || j < to.getRank();) {
-    bool isLeft = j == to.getRank() || (i < from.getRank() && left <= right);
-    int64_t size = isLeft ? from.getDimSize(i) : to.getDimSize(j);
-    if (groups.empty() || (left == right && size != 1 && left != 1))
-      groups.emplace_back();
-    (isLeft ? left : right) *= ShapedType::isDynamic(size) ? kOpenSize : size;
-    (isLeft ? groups.back().from : groups.back().to)
-        .push_back(isLeft ? i++ : j++);
+    AxisGroup &group = groups.emplace_back();
+    if (getSize(from, i) == 1)
+      group.from.push_back(i++);
+    if (getSize(to, j) == 1)
+      group.to.push_back(j++);
+    uint64_t left = 1, right = 1;
+    while (left != right || (group.from.empty() && group.to.empty())) {
+      if (left <= right)
+        left *= getSize(from, group.from.emplace_back(i++));
+      else
+        right *= getSize(to, group.to.emplace_back(j++));
+      if (left == 0 || right == 0)
+        return {};
+    }
   }
-  return left == right && left != 0 ? groups : SmallVector<AxisGroup>();
+  return groups;
 }
 
 /// Reshapes with the groups in the order that they have in memory.
 Value Propagator::sinkReshape(ReshapeOp op, TransposeOp source) {
   ArrayRef<int64_t> permutation = source.getPermutation();
   SmallVector<AxisGroup> groups = groupAxes(source.getType(), op.getType());
-  auto getPlace = [&](const AxisGroup &group) {
-    int64_t place = -1;
-    for (int64_t axis : group.from)
-      if (source.getType().getDimSize(axis) != 1)
-        place = std::max(place, permutation[axis]);
-    return place;
-  };
-  llvm::sort(groups, [&](const AxisGroup &lhs, const AxisGroup &rhs) {
-    return std::pair(getPlace(lhs), lhs.to) < std::pair(getPlace(rhs), rhs.to);
+  // A new axis of size 1 stays behind its neighbour.
+  int64_t place = -1;
+  for (AxisGroup &group : groups)
+    place = group.place =
+        group.from.empty()
+            ? place
+            : *llvm::max_element(mapAxes(group.from, permutation));
+  llvm::sort(groups, [](const AxisGroup &lhs, const AxisGroup &rhs) {
+    return std::tie(lhs.place, lhs.to) < std::tie(rhs.place, rhs.to);
   });
   Permutation from, to;
   for (const AxisGroup &group : groups) {

@@ -1,8 +1,14 @@
 """Options and fixtures that all Python tests share."""
 
+import os
+
 import pytest
 
+
 from onnx_lite import _compiler
+
+
+os.environ["ONNX_LITE_VERIFY_EACH"] = "1"
 
 
 def pytest_addoption(parser):

@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT
 
-PAGES = ["docs/getting-started.md", "docs/python-api.md"]
+PAGES = [f"docs/{name}.md" for name in ("c-api", "getting-started", "python-api", "tools")]
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -170,7 +170,7 @@ def test_compile_writes_an_object_and_its_header(tmp_path):
 def test_llvm_stays_out_of_the_process(order):
     program = f"""
 import sys, {order}
-onnx_lite.InferenceSession(sys.argv[1])
+session = onnx_lite.InferenceSession(sys.argv[1])
 print(open("/proc/self/maps").read())"""
     maps = subprocess.check_output([sys.executable, "-c", program, DIGITS], text=True)
     assert "model.so" in maps

@@ -28,6 +28,8 @@ struct ImportOptions {
   bool freezeInitializers = false;
   /// Prints each node's outputs' type, shape and range when the model runs.
   bool trace = false;
+  /// Is told of each file of external data that the model reads.
+  std::function<void(StringRef)> noteFile;
   /// Computes a tensor that depends on constants alone, for the few values that
   /// decide a shape.
   std::function<FailureOr<ElementsAttr>(Value)> evaluate;

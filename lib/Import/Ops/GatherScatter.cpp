@@ -118,7 +118,7 @@ static Results importTensorScatter(Node &node) {
   Tensor cache = node.input(0), update = node.input(1);
   int64_t axis = cache.axis(node.attr<int64_t>("axis"));
   check(axis != 0, "the sequence axis cannot be the batch axis");
-  Dim capacity = cache.dim(axis), length = update.dim(axis);
+  const Dim &capacity = cache.dim(axis), length = update.dim(axis);
   Shape shape = cache.shape();
   shape[axis] = length;
   update = builder.requireShape(update, shape, "the update");

@@ -1,0 +1,19 @@
+// DEFINE: %{pack} = --convert-onnx-lite-to-linalg --onnx-lite-pack-operands | FileCheck %s --check-prefix
+// RUN: onnx-lite-opt %s --onnx-lite-attach-cpu=mcpu=icelake-server %{pack}=WIDE
+// RUN: onnx-lite-opt %s --onnx-lite-attach-cpu=mcpu=x86-64-v3 %{pack}=NARROW
+
+// WIDE: ins(%arg0, %{{.*}} : tensor<132x96xf32>, tensor<4x96x64xf32>)
+// NARROW: ins(%arg0, %{{.*}} : tensor<132x96xf32>, tensor<{{16x96x16|11x96x24}}xf32>)
+func.func @floats(%x: tensor<132x96xf32>) -> tensor<132x256xf32> {
+  %w = onnx_lite.constant dense<1.0> : tensor<96x256xf32>
+  %0 = onnx_lite.gemm %x, %w : tensor<132x96xf32>, tensor<96x256xf32> to tensor<132x256xf32>
+  return %0 : tensor<132x256xf32>
+}
+
+// Four bytes make a dot product, or else two 16-bit numbers, which cannot saturate.
+// WIDE: tensor<132x96xi8>, tensor<4x24x64x4xi8>)
+// NARROW: tensor<132x96xi16>, tensor<{{[0-9]+}}x48x{{[0-9]+}}x2xi16>)
+func.func @bytes(%x: tensor<132x96xui8>, %w: tensor<96x256xi8>) -> tensor<132x256xi32> {
+  %0 = onnx_lite.gemm %x, %w : tensor<132x96xui8>, tensor<96x256xi8> to tensor<132x256xi32>
+  return %0 : tensor<132x256xi32>
+}
