@@ -42,6 +42,7 @@ STATIC_OPERANDS: dict[str, tuple[int, ...]] = {
     "Col2Im": (1, 2),
     "ConstantOfShape": (0,),
     "Expand": (1,),
+    "ReduceSum": (1,),
     "Reshape": (1,),
     "Squeeze": (1,),
     "Unsqueeze": (1,),
@@ -132,10 +133,12 @@ def read_values(files: Iterator[Path], declared: list[onnx.ValueInfoProto]) -> V
     return values
 
 
-def make_sizes_symbolic(model: onnx.ModelProto, data: DataSet) -> None:
+def make_sizes_symbolic(case: Case, model: onnx.ModelProto, data: DataSet) -> None:
+    # The expansion of an operator needs the same sizes as the operator.
+    original = onnx.load(Case(Path(str(case.path).partition("_expanded")[0])).model)
     static = {
         name
-        for node in model.graph.node
+        for node in [*model.graph.node, *original.graph.node]
         for index, name in enumerate(node.input)
         if index in STATIC_OPERANDS.get(node.op_type, ())
     }
@@ -145,7 +148,7 @@ def make_sizes_symbolic(model: onnx.ModelProto, data: DataSet) -> None:
                 dim.dim_param = f"size_{index}_{axis}"
 
 
-def make_inputs_constant(model: onnx.ModelProto, data: DataSet) -> None:
+def make_inputs_constant(case: Case, model: onnx.ModelProto, data: DataSet) -> None:
     # Before IR version 4, each initializer also had to be an input.
     model.ir_version = max(model.ir_version, 4)
     for value in list(model.graph.input):
@@ -195,7 +198,7 @@ def check(case: Case, variant: str | None, optimize: bool, scratch: Path) -> str
     source = case.model
     if variant:
         data_sets = data_sets[:1] if variant == "constant" else data_sets
-        VARIANTS[variant](model, data_sets[0])
+        VARIANTS[variant](case, model, data_sets[0])
         source = scratch / "model.onnx"
         onnx.save(model, source)
 

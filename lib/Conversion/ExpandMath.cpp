@@ -67,7 +67,9 @@ private:
     return createScalarOrSplatConstant(b, b.getLoc(), bitsType, value);
   }
   Value add(Value x, Value y) { return emit<arith::AddFOp>(x, y); }
-  Value mul(Value x, Value y) { return emit<arith::MulFOp>(x, y); }
+  Value mul(Value x, Value y) {
+    return emit<arith::MulFOp>(x, y, arith::FastMathFlags::contract);
+  }
   Value div(Value x, Value y) { return emit<arith::DivFOp>(x, y); }
   /// Fused where the CPU can, and never a call.
   Value fma(Value x, Value y, Value z) {
@@ -119,10 +121,12 @@ std::pair<Value, Value> Expander::splitExponent(Value x) {
 Value Expander::exp(Value x) {
   // At the lower end the scale is 0, and at the upper the product overflows.
   auto [r, scale] = splitExponent(clamp(x, -87.5, 89));
-  // 2 exp(r) for |r| <= ln 2 / 2.
-  return mul(polynomial(r, {2, 1.999999414, 0.999982966, 0.333352752,
-                            0.0837961958, 0.0165805674}),
-             scale);
+  // 2 exp(r) for |r| <= ln 2 / 2. An epilogue waits for this chain, so it is
+  // made short, at the price of one more multiplication.
+  Value square = mul(r, r);
+  Value high = fma(polynomial(r, {0.0837961958, 0.0165805674}), square,
+                   polynomial(r, {0.999982966, 0.333352752}));
+  return mul(fma(high, square, polynomial(r, {2, 1.999999414})), scale);
 }
 
 Value Expander::expm1(Value x) {

@@ -23,6 +23,7 @@ struct Tensor::State {
   std::optional<Shape> elementsRead;
   /// The node that a value built from the contents belongs to.
   std::optional<Location> loc;
+  std::shared_ptr<const Quantized> quantizedSource;
 };
 
 /// Ops are only ever appended to blocks, so a value can be used exactly while

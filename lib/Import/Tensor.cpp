@@ -18,6 +18,10 @@ GraphBuilder &Tensor::builder() const { return state->builder; }
 DType Tensor::type() const { return state->type; }
 const Shape &Tensor::shape() const { return state->shape; }
 
+std::shared_ptr<const Quantized> &Tensor::quantizedSource() const {
+  return state->quantizedSource;
+}
+
 int64_t Tensor::axis(int64_t axis) const {
   check(axis >= -rank() && axis < rank(),
         "axis {0} is out of range for the shape {1}", axis, shape());

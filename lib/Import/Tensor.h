@@ -16,6 +16,7 @@
 namespace mlir::onnx_lite {
 
 class GraphBuilder;
+struct Quantized;
 
 using Dim = IndexExpr;
 using Shape = SmallVector<Dim>;
@@ -123,6 +124,9 @@ public:
   }
   /// The inclusive running sum or product.
   Tensor scan(Combiner combiner, int64_t axis) const;
+
+  /// What DequantizeLinear made this tensor of, if it did.
+  std::shared_ptr<const Quantized> &quantizedSource() const;
 
   State &getState() const { return *state; }
 

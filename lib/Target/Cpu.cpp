@@ -94,15 +94,16 @@ static llvm::Error describeX86(const MCSubtargetInfo &info, Cpu &cpu) {
   if (!info.checkFeatures("+64bit,+sse2"))
     return createStringError("an x86 CPU needs the features 64bit and sse2");
   cpu.hasFusedMultiplyAdd = info.checkFeatures("+fma");
-  cpu.hasHalfConversions = info.checkFeatures("+f16c");
+
   if (info.checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl")) {
     cpu.vectorBytes = 64;
     cpu.vectorRegisters = 32;
-    cpu.hasCheapMasks = true;
+    cpu.smallestMaskedBytes = 1;
     if (info.checkFeatures("+avx512vnni"))
       cpu.byteDotIntrinsic = "llvm.x86.avx512.vpdpbusd.512";
   } else if (info.checkFeatures("+avx")) {
     cpu.vectorBytes = 32;
+    cpu.smallestMaskedBytes = 4;
     if (info.checkFeatures("+avxvnni"))
       cpu.byteDotIntrinsic = "llvm.x86.avx512.vpdpbusd.256";
   }
@@ -114,7 +115,7 @@ static llvm::Error describeAArch64(const MCSubtargetInfo &info, Cpu &cpu) {
     return createStringError("an AArch64 CPU needs the feature neon");
   cpu.vectorRegisters = 32;
   cpu.hasFusedMultiplyAdd = true;
-  cpu.hasHalfConversions = true;
+
   if (info.checkFeatures("+i8mm"))
     cpu.byteDotIntrinsic = "llvm.aarch64.neon.usdot";
   return llvm::Error::success();
@@ -221,8 +222,8 @@ static void forEachField(auto &cpu, auto visit) {
   visit("vector_bytes", cpu.vectorBytes);
   visit("vector_registers", cpu.vectorRegisters);
   visit("fused_multiply_add", cpu.hasFusedMultiplyAdd);
-  visit("cheap_masks", cpu.hasCheapMasks);
-  visit("half_conversions", cpu.hasHalfConversions);
+  visit("smallest_masked_bytes", cpu.smallestMaskedBytes);
+
   visit("byte_dot_intrinsic", cpu.byteDotIntrinsic);
   visit("l1_bytes", cpu.l1Bytes);
   visit("l2_bytes", cpu.l2Bytes);

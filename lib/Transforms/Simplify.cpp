@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "onnx-lite/Dialect/ElementwiseOps.h"
 #include "onnx-lite/Dialect/Splats.h"
@@ -113,19 +114,72 @@ static LogicalResult expandPower(PowOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// The product can be a unit in the last place off, which matters unless it is
-/// exact or goes into a function whose own error is larger.
+/// Whether `tensor` is a few elementwise steps from a product of integers.
+static bool scalesIntegerSums(Value tensor, int steps = 8) {
+  Operation *op = tensor.getDefiningOp();
+  if (isa_and_present<ConvOp, GemmOp>(op))
+    return getElementTypeOrSelf(tensor).isInteger();
+  return op && steps > 0 && op->hasTrait<OpTrait::Elementwise>() &&
+         !isa<RoundOp, BitcastOp>(op) &&
+         scalesIntegerSums(op->getOperand(0), steps - 1);
+}
+
+/// The product can be a unit in the last place off. That matters unless it is
+/// exact, goes into a function whose own error is larger, or requantizes sums
+/// whose scaling has rounded them already.
 static LogicalResult multiplyByReciprocal(DivOp op, PatternRewriter &rewriter) {
   std::optional<double> divisor = matchNumber(op.getRhs());
   if (!op.getType().getElementType().isF32() || !divisor ||
       !std::isnormal(static_cast<float>(1 / *divisor)))
     return failure();
   if (!APFloat(*divisor).getExactInverse(nullptr) &&
+      !scalesIntegerSums(op.getLhs()) &&
       !llvm::all_of(op->getUsers(), llvm::IsaPred<ErfOp, SigmoidOp, TanhOp>))
     return failure();
   rewriter.replaceOpWithNewOp<MulOp>(
       op, op.getLhs(), createNumber(rewriter, 1 / *divisor, op.getLhs()));
   return success();
+}
+
+/// A copy with a border is several times faster than a transposing one, and a
+/// convolution reads its input in any layout.
+static LogicalResult padBeforeTranspose(PadOp op, PatternRewriter &rewriter) {
+  // More channels than this are worth making contiguous.
+  constexpr int64_t kFewChannels = 4;
+  auto source = op.getInput().getDefiningOp<TransposeOp>();
+  if (!source || op.getType().isDynamicDim(op.getType().getRank() - 1) ||
+      op.getType().getShape().back() > kFewChannels)
+    return failure();
+  SmallVector<int64_t> inverse =
+      invertPermutationVector(source.getPermutation());
+  Value padded = PadOp::create(
+      rewriter, op.getLoc(),
+      op.getType().clone(applyPermutation(op.getType().getShape(), inverse)),
+      source.getInput(), op.getValue(),
+      applyPermutation(op.getMixedLow(), inverse),
+      applyPermutation(op.getMixedHigh(), inverse));
+  rewriter.replaceOpWithNewOp<TransposeOp>(op, padded, source.getPermutation());
+  return success();
+}
+
+/// x * sigmoid(y) is x / (1 + exp(-y)), with one rounding fewer.
+static LogicalResult divideByOdds(MulOp op, PatternRewriter &rewriter) {
+  if (getElementTypeOrSelf(op).getIntOrFloatBitWidth() < 32)
+    return failure();
+  for (auto [x, gate] :
+       {std::pair(op.getLhs(), op.getRhs()), {op.getRhs(), op.getLhs()}}) {
+    auto sigmoid = gate.getDefiningOp<SigmoidOp>();
+    if (!sigmoid || !sigmoid->hasOneUse())
+      continue;
+    ImplicitLocOpBuilder b(
+        rewriter.getFusedLoc({sigmoid.getLoc(), op.getLoc()}), rewriter);
+    Value odds = ExpOp::create(b, NegOp::create(b, sigmoid.getInput()));
+    rewriter.replaceOp(
+        op,
+        DivOp::create(b, x, AddOp::create(b, odds, createNumber(b, 1, odds))));
+    return success();
+  }
+  return failure();
 }
 
 namespace {
@@ -135,6 +189,8 @@ struct SimplifyPass : onnx_lite::impl::SimplifyBase<SimplifyPass> {
     patterns.add(reshapeUnitAxes);
     patterns.add(composeBroadcasts);
     patterns.add(expandPower);
+    patterns.add(divideByOdds);
+    patterns.add(padBeforeTranspose);
     patterns.add(multiplyByReciprocal);
     patterns.add<ComputeBeforeBroadcast>(&getContext());
     // Only our own ops: folding sizes would make types and operands disagree.

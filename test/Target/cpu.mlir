@@ -6,10 +6,10 @@
 
 // RUN: %{x86} mcpu=x86-64-v3' | FileCheck %s --check-prefix=AVX2
 // RUN: %{x86} mcpu=x86-64-v4 mattr=-avx512f' | FileCheck %s --check-prefix=AVX2
-// AVX2: byte_dot_intrinsic = "", cheap_masks = false{{.*}} fused_multiply_add = true{{.*}} vector_bytes = 32 : i64, vector_registers = 16
+// AVX2: byte_dot_intrinsic = ""{{.*}} fused_multiply_add = true{{.*}} vector_bytes = 32 : i64, vector_registers = 16
 
 // RUN: %{x86} mcpu=icelake-server' | FileCheck %s --check-prefix=AVX512
-// AVX512: "llvm.x86.avx512.vpdpbusd.512", cheap_masks = true{{.*}} l1_bytes = 49152 : i64, l2_bytes = 1310720{{.*}} vector_bytes = 64 : i64, vector_registers = 32
+// AVX512: "llvm.x86.avx512.vpdpbusd.512"{{.*}} l1_bytes = 49152 : i64, l2_bytes = 1310720{{.*}} vector_bytes = 64 : i64, vector_registers = 32
 
 // RUN: %{arm}' | FileCheck %s --check-prefix=NEON
 // NEON: fused_multiply_add = true{{.*}} vector_bytes = 16 : i64, vector_registers = 32

@@ -24,10 +24,8 @@ struct Cpu {
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;
   bool hasFusedMultiplyAdd = false;
-  /// Whether a load or store under a mask costs about what a plain one does.
-  bool hasCheapMasks = false;
-  /// Whether instructions convert between float16 and float32.
-  bool hasHalfConversions = false;
+  /// The size of the narrowest elements that can be loaded under a mask.
+  int64_t smallestMaskedBytes = INT64_MAX;
   /// The LLVM intrinsic that adds, to each i32 lane of a full vector, four
   /// products of an unsigned and a signed byte. Empty if there is none.
   std::string byteDotIntrinsic;

@@ -27,8 +27,10 @@ def Simplify : Pass<"onnx-lite-simplify", "::mlir::func::FuncOp"> {
     - Composes chains of `reshape`, `transpose` and `broadcast`.
     - Computes elementwise ops before a broadcast rather than after it.
     - Replaces small whole powers by multiplication.
-    - Multiplies by the reciprocal of a constant divisor, if that is exact or the
-      quotient goes into `erf`, `sigmoid` or `tanh`.
+    - Multiplies by the reciprocal of a constant divisor, if that is exact, the
+      quotient goes into `erf`, `sigmoid` or `tanh`, or it requantizes a product.
+    - Turns a product with a sigmoid into one division.
+    - Pads an image of few channels before it is made channels-last.
 
     It never assumes that a tensor is finite, and never drops a lossy cast.
   }];

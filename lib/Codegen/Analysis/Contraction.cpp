@@ -89,8 +89,12 @@ RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
       continue;
     for (int64_t height = 1; height <= std::clamp<int64_t>(rows, 1, kMaxRows);
          ++height) {
-      // The sums, a row of the right operand, and a broadcast left element.
-      if (height * width + width + 1 > cpu.vectorRegisters)
+      // The sums, a row of the right operand, a broadcast left element, and a
+      // product, unless one instruction adds it too.
+      bool isFused = contraction.dotLength > 2 ||
+                     (cpu.hasFusedMultiplyAdd &&
+                      isa<FloatType>(getElementTypeOrSelf(op.getResult(0))));
+      if (height * width + width + (isFused ? 1 : 2) > cpu.vectorRegisters)
         break;
       auto getPanelCycles = [&](int64_t count) {
         int64_t tiles = rows / height;

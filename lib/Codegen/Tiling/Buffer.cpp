@@ -6,6 +6,8 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "onnx-lite/Dialect/OnnxLiteDialect.h"
+#include "onnx-lite/Target/Cpu.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -21,8 +23,33 @@ static Value createPrefix(ImplicitLocOpBuilder &builder, int64_t width,
       ArrayRef<int64_t>{count});
 }
 
+static Value branch(ImplicitLocOpBuilder &builder, Value condition, Type type,
+                    function_ref<Value()> then,
+                    function_ref<Value()> otherwise) {
+  auto op =
+      scf::IfOp::create(builder, type, condition, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(op.thenBlock());
+  scf::YieldOp::create(builder, spread(builder, then(), type));
+  builder.setInsertionPointToStart(op.elseBlock());
+  scf::YieldOp::create(builder, spread(builder, otherwise(), type));
+  return op.getResult(0);
+}
+
+bool Buffer::hasMasks(ImplicitLocOpBuilder &builder) const {
+  return getElementBytes(memref.getType().getElementType()) >=
+         Cpu::of(builder.getInsertionBlock()->getParentOp())
+             .smallestMaskedBytes;
+}
+
 Value Buffer::get(ImplicitLocOpBuilder &builder, const IndexExpr &index) const {
   return algebra->materialize(builder, builder.getLoc(), index);
+}
+
+bool Buffer::isWithin(const IndexExpr &first, int64_t count) const {
+  MemRefType type = memref.getType();
+  return type.hasStaticShape() &&
+         isAtMost(first + count, type.getNumElements());
 }
 
 Value Buffer::loadVector(ImplicitLocOpBuilder &builder, const IndexExpr &first,
@@ -94,9 +121,14 @@ Value Buffer::loadShuffled(ImplicitLocOpBuilder &builder,
       wanted[offset - window] = static_cast<int64_t>(lane);
       picks[lane] = width + offset - window;
     }
-    Value mask = active ? active : createPrefix(builder, width, width);
-    mask = vector::ShuffleOp::create(
-        builder, mask, createZero(builder, mask.getType()), wanted);
+    Value mask;
+    // The first of a window is wanted, unless only by a lane past the end.
+    if (lanes.tail || !isWithin(shuffle.base + window, width) || lanes.mask ||
+        lanes.condition) {
+      mask = active ? active : createPrefix(builder, width, width);
+      mask = vector::ShuffleOp::create(
+          builder, mask, createZero(builder, mask.getType()), wanted);
+    }
     Value loaded = loadVector(builder, shuffle.base + window, width, mask);
     result = vector::ShuffleOp::create(builder, result ? result : loaded,
                                        loaded, picks);
@@ -146,10 +178,18 @@ Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
     // Packed weights are padded, so that a tail needs no mask.
     Lanes needed = lanes;
     MemRefType type = memref.getType();
-    if (type.hasStaticShape() &&
-        isAtMost(first + lanes.width, type.getNumElements()))
+    if (isWithin(first, lanes.width))
       needed.tail = {};
-    return loadVector(builder, first, lanes.width, needed.getActive(builder));
+    if (!lanes.condition || hasMasks(builder))
+      return loadVector(builder, first, lanes.width, needed.getActive(builder));
+    Type vector = lanes.getType(type.getElementType());
+    return branch(
+        builder, std::exchange(needed.condition, {}), vector,
+        [&] {
+          return loadVector(builder, first, lanes.width,
+                            needed.getActive(builder));
+        },
+        [&] { return createZero(builder, vector); });
   }
   // A run-time stride is usually a broadcast that may or may not happen.
   Type type = lanes.getType(memref.getType().getElementType());
@@ -158,13 +198,7 @@ Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
     Value matches =
         arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
                               get(builder, *stride), get(builder, value));
-    auto branch = scf::IfOp::create(builder, type, matches, true);
-    OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPointToStart(branch.thenBlock());
-    scf::YieldOp::create(builder, spread(builder, then(), type));
-    builder.setInsertionPointToStart(branch.elseBlock());
-    scf::YieldOp::create(builder, otherwise());
-    return branch.getResult(0);
+    return branch(builder, matches, type, then, otherwise);
   };
   return ifStrideIs(
       1, [&] { return load(builder, first + lanes.getOffset(), lanes); },
@@ -191,7 +225,14 @@ void Buffer::store(ImplicitLocOpBuilder &builder, Value value,
     return;
   }
   Value first = get(builder, position - lanes.getOffset());
-  if (Value mask = lanes.getActive(builder))
+  OpBuilder::InsertionGuard guard(builder);
+  Lanes rest = lanes;
+  // A store under a mask is slow on some CPUs that load so at full speed.
+  if (Value condition = std::exchange(rest.condition, {}))
+    builder.setInsertionPointToStart(
+        scf::IfOp::create(builder, condition, /*withElseRegion=*/false)
+            .thenBlock());
+  if (Value mask = rest.getActive(builder))
     vector::MaskedStoreOp::create(builder, memref, first, mask, value);
   else
     vector::StoreOp::create(builder, value, memref, first);

@@ -153,6 +153,12 @@ void TaskPlanner::planGroup() {
   bool reusesWeights = llvm::any_of(plans, [](const StagePlan &plan) {
     return plan.contraction.has_value();
   });
+  // Only whole rows of an image know where their padding is.
+  if (llvm::any_of(plans,
+                   [](const StagePlan &plan) { return plan.tile.peels; }) &&
+      rows * rowBytes <= cpu.l2Bytes / 4 && batches >= kWantedTasks &&
+      last.shape[tasks.firstRow].isConstant())
+    return;
   if (!reusesWeights) {
     tasks.rows = roundUp(kMinTaskWork / rowWork, rowUnit);
     return;

@@ -150,9 +150,18 @@ static void sizeTile(StagePlan &plan, const Cpu &cpu) {
     tile.rows = isAtMost(rows, 1) ? 1 : 4;
     tile.vectors = tile.rows == 1 ? 4 : 2;
   } else if (plan.stage.hasWindow() && tile.firstColumn > 0) {
-    // Neighbours along the last spatial axis share loads. Equal tiles leave the
-    // smallest remainder.
-    int64_t most = cpu.vectorRegisters / 4;
+    // Neighbours along the last spatial axis share loads, which stay in
+    // registers beside the sums and one weight. Equal tiles leave the smallest
+    // remainder.
+    linalg::GenericOp op = plan.stage.reduction;
+    Indices step(op.getNumLoops());
+    step[tile.firstColumn - 1] = 1;
+    int64_t stride =
+        llvm::accumulate(applyMap(op.getIndexingMapsArray()[0], step),
+                         IndexExpr())
+            .getConstantTerm();
+    int64_t most = std::clamp<int64_t>((cpu.vectorRegisters - 1) / (stride + 1),
+                                       4, kIndependentSums);
     int64_t width =
         plan.shape[tile.firstColumn - 1].getConstant().value_or(most);
     width = std::max<int64_t>(width, 1);

@@ -121,10 +121,41 @@ void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
                  if (schedule.prefetches && counters.size() == reduction.size())
                    prefetch(tile, counters, factor);
                  for (int64_t step = 0; step < factor; step += stride) {
-                   reduce(tile, counters, sums);
+                   reduceGuarded(tile, counters, sums);
                    counters.back() += stride;
                  }
                });
+}
+
+/// The same. If the newest counter selects a row of a window that is the same
+/// for the whole tile, one test finds whether that row is padding.
+void StageTiler::reduceGuarded(const Tile &tile, const Indices &counters,
+                               Carried &sums) {
+  linalg::GenericOp op = stage.reduction;
+  auto pad = op.getInputs()[0].getDefiningOp<tensor::PadOp>();
+  if (!pad || isLeaf(pad) || counters.size() == reduction.size())
+    return reduce(tile, counters, sums);
+  AffineMap map = op.getIndexingMapsArray()[0];
+  auto locate = [&](const Point &point) {
+    Indices loops = point.indices;
+    loops.append(counters);
+    loops.resize(map.getNumDims());
+    return applyMap(map, loops);
+  };
+  for (auto [subscript, first, last, low, size] : llvm::zip_equal(
+           map.getResults(), locate(tile.points.front()),
+           locate(tile.points.back()), shapes.parse(pad.getMixedLowPad()),
+           shapes.of(pad.getSource()))) {
+    IndexExpr index = first - low;
+    bool isDecided = isAtMost(index, -1) || isAtMost(size, index) ||
+                     (isAtMost(0, index) && isAtMost(index + 1, size));
+    if (subscript.isFunctionOfDim(shape.size() + counters.size() - 1) &&
+        first == last && !isVarying(index) && !isDecided &&
+        tile.points.size() > 1)
+      return vectorizer.branchOnPadding(index, size, sums,
+                                        [&] { reduce(tile, counters, sums); });
+  }
+  reduce(tile, counters, sums);
 }
 
 /// `sum` plus, in each lane, the products of the integers that `lhs` and `rhs`

@@ -44,6 +44,7 @@ private:
   // In Reduce.cpp.
   Carried startSums(const Tile &tile);
   void reduce(const Tile &tile, Indices counters, Carried &sums);
+  void reduceGuarded(const Tile &tile, const Indices &counters, Carried &sums);
   void addDotProducts(const Tile &tile, const Indices &counters, Carried &sums);
   void reduceAlongLanes(const Tile &tile, const Indices &counters,
                         Carried &sums);

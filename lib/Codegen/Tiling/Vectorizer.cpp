@@ -3,6 +3,7 @@
 #include "Tiling/Vectorizer.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -56,10 +57,13 @@ Value Vectorizer::readPadded(tensor::PadOp op, const Point &point) {
     if (low == 0 && high == 0)
       continue;
     index = index - low;
-    if (size == 0 || isAtMost(index, -1) || isAtMost(size, index))
+    auto known = isInside.find({index, size});
+    if (size == 0 || isAtMost(index, -1) || isAtMost(size, index) ||
+        (known != isInside.end() && !known->second))
       return padding;
-    inner.lanes =
-        restrictLanes(builder, shapes.algebra, inner.lanes, index, size);
+    if (known == isInside.end())
+      inner.lanes =
+          restrictLanes(builder, shapes.algebra, inner.lanes, index, size);
   }
   Value value = read(op.getSource(), inner);
   if (inner.lanes.mask == point.lanes.mask &&
@@ -77,6 +81,27 @@ Value Vectorizer::readPadded(tensor::PadOp op, const Point &point) {
                                : value.getType();
   return arith::SelectOp::create(builder, inside, spread(builder, value, type),
                                  spread(builder, padding, type));
+}
+
+void Vectorizer::branchOnPadding(const IndexExpr &index, const IndexExpr &size,
+                                 SmallVector<Value> &values,
+                                 function_ref<void()> body) {
+  Value condition =
+      restrictLanes(builder, shapes.algebra, {}, index, size).condition;
+  auto branch =
+      scf::IfOp::create(builder, ValueRange(values).getTypes(), condition,
+                        /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(builder);
+  SmallVector<Value> before = values;
+  for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
+    builder.setInsertionPointToStart(block);
+    isInside[{index, size}] = block == branch.thenBlock();
+    values = before;
+    body();
+    scf::YieldOp::create(builder, values);
+  }
+  isInside.erase({index, size});
+  values = branch.getResults();
 }
 
 /// The position of a slice's element in the tensor that it is a slice of.
@@ -184,6 +209,9 @@ Value Vectorizer::createElementwise(Operation &op,
     copy->setAttr(
         arith::MaximumFOp::getFastMathAttrName(),
         builder.getAttr<arith::FastMathFlagsAttr>(arith::FastMathFlags::nsz));
+  // What precedes the sum may yet be expanded to end in a product.
+  if (auto sum = dyn_cast<arith::AddFOp>(copy); sum && contract)
+    sum.setFastmath(arith::FastMathFlags::contract);
   SmallVector<Value> folded;
   builder.insert(copy);
   if (failed(builder.tryFold(copy, folded)) || folded.empty())

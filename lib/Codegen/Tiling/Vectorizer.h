@@ -44,6 +44,11 @@ public:
   /// value to store, and moves `point` to its place in the result.
   Value finish(const Stage &stage, Value value, Point &point);
 
+  /// Emits `body` twice, under a test of whether `index` is within `size`. In
+  /// neither copy does a read of padding repeat that test.
+  void branchOnPadding(const IndexExpr &index, const IndexExpr &size,
+                       SmallVector<Value> &values, function_ref<void()> body);
+
   /// Drops the remembered values, which keeps look-ups quick.
   void forget() { computed.clear(); }
 
@@ -62,6 +67,8 @@ private:
   DenseMap<std::tuple<Value, Value, Value, Value>,
            std::map<Indices, Value, IndexExpr::Order>>
       computed;
+  /// Whether an index is within a size, where the code has branched on that.
+  std::map<Indices, bool, IndexExpr::Order> isInside;
   /// The anchor and its epilogue, at the point being finished.
   DenseMap<Value, Value> carried;
 };

@@ -3,6 +3,7 @@
 #include "Activation.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
+#include "Quantization.h"
 #include "Window.h"
 
 using namespace mlir;
@@ -45,6 +46,14 @@ Convolution::Convolution(Node &node, const Tensor &image, const Tensor &filters)
 
 /// Conv's result, before it is rounded to the operands' type.
 static Tensor computeConv(Node &node) {
+  auto image = Quantized::findSource(node.input(0)),
+       filters = Quantized::findSource(node.input(1), 0);
+  if (image && filters &&
+      sumsFit(product(ArrayRef(filters->values.shape()).drop_front()))) {
+    image->values = toChannelsLast(image->values);
+    return toChannelsFirst(addBias(
+        convolve(node, *image, *filters).dequantize(), node.optionalInput(2)));
+  }
   Tensor x = toChannelsLast(node.input(0));
   Convolution convolution(node, x, node.input(1));
   Tensor padded = convolution.window.pad(x, node.builder().scalar(x.type(), 0));

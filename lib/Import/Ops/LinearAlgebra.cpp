@@ -3,6 +3,7 @@
 #include "Activation.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
+#include "Quantization.h"
 
 #include <cmath>
 
@@ -17,15 +18,29 @@ static Tensor scale(const Tensor &x, double factor) {
   return x * factor;
 }
 
+/// The product of the first two inputs, before it is rounded to their type. If
+/// both were dequantized, it is that of their integers.
+static Tensor multiplyInputs(Node &node, bool transposesA = false,
+                             bool transposesB = false) {
+  Tensor a = node.input(0), b = node.input(1);
+  auto lhs = Quantized::findSource(a),
+       rhs = Quantized::findSource(b, transposesB ? 0 : -1);
+  bool isExact = lhs && rhs && a.rank() > 1 && b.rank() > 1 &&
+                 sumsFit(b.dim(transposesB ? -1 : -2));
+  Tensor &left = isExact ? lhs->values : a, &right = isExact ? rhs->values : b;
+  left = transposesA ? left.transpose({1, 0}) : left;
+  right = transposesB ? right.transpose({1, 0}) : right;
+  return isExact ? multiplyMatrices(*lhs, *rhs).dequantize()
+                 : matmul(a, b, widen(a.type()));
+}
+
 /// Gemm's result, before it is rounded to the operands' type.
 static Tensor computeGemm(Node &node) {
-  Tensor a = expectRank(node.input(0), 2, "A");
-  Tensor b = expectRank(node.input(1), 2, "B");
-  if (node.attr("transA", false))
-    a = a.transpose({1, 0});
-  if (node.attr("transB", false))
-    b = b.transpose({1, 0});
-  Tensor y = scale(matmul(a, b, widen(a.type())), node.attr("alpha", 1.0));
+  expectRank(node.input(0), 2, "A");
+  expectRank(node.input(1), 2, "B");
+  Tensor y = scale(multiplyInputs(node, node.attr("transA", false),
+                                  node.attr("transB", false)),
+                   node.attr("alpha", 1.0));
 
   node.ignoreAttr("broadcast");
   double beta = node.attr("beta", 1.0);
@@ -90,8 +105,9 @@ static void addOperators(OperatorTable &table) {
   table.add("Gemm", 1, [](Node &node) {
     return computeGemm(node).cast(node.input(0).type());
   });
-  table.add("MatMul", 1,
-            [](Node &node) { return matmul(node.input(0), node.input(1)); });
+  table.add("MatMul", 1, [](Node &node) {
+    return multiplyInputs(node).cast(node.input(0).type());
+  });
   table.add("Det", 11, importDet);
 
   table.add(microsoftDomain, "FusedGemm", 1, importFusedGemm);

@@ -69,6 +69,21 @@ Quantized Quantized::inBlocks(int64_t axis, int64_t blockSize) const {
   });
 }
 
+std::optional<Quantized> Quantized::findSource(const Tensor &x,
+                                               std::optional<int64_t> axis) {
+  if (!x.quantizedSource())
+    return std::nullopt;
+  Quantized source = *x.quantizedSource();
+  for (const Tensor &parameter : {source.scale, source.zero})
+    if (parameter && parameter.rank() != 0 &&
+        (!axis || parameter.rank() != x.rank() - x.axis(*axis) ||
+         parameter.size() != parameter.dim(0)))
+      return std::nullopt;
+  return mapParameters(source, [](const Tensor &parameter) {
+    return parameter.rank() == 0 ? parameter : parameter.flatten();
+  });
+}
+
 Tensor Quantized::dequantize() const {
   Tensor steps = convert(values, DType::F32);
   if (zero)
@@ -78,12 +93,22 @@ Tensor Quantized::dequantize() const {
 
 Tensor onnx_lite::quantizeSteps(const Tensor &steps, const Tensor &zero,
                                 DType type) {
+  Interval range = getIntegerRange(type);
+  if (steps.type() == DType::F32 && getBitWidth(type) <= 16) {
+    // Adding this leaves the nearest integer in the low bits of the sum.
+    constexpr float kRounder = 0x1.8p23F;
+    Tensor offset = zero ? convert(zero, DType::I32)
+                         : steps.builder().scalar(DType::I32, 0);
+    Tensor bounded = clamp(steps, (range.min - offset).cast(DType::F32),
+                           (range.max - offset).cast(DType::F32));
+    Tensor bits = (bounded + kRounder).bitcast(DType::I32);
+    return convert(bits + (offset - std::bit_cast<int32_t>(kRounder)), type);
+  }
   // Float holds neither end of int32's range exactly.
   Tensor result =
       round(getBitWidth(type) > 16 ? steps.cast(DType::F64) : steps);
   if (zero)
     result = result + convert(zero, result.type());
-  Interval range = getIntegerRange(type);
   return convert(clamp(result, range.min, range.max), type);
 }
 
@@ -129,8 +154,12 @@ static Tensor importQuantizeLinear(Node &node) {
 
 static Tensor importDequantizeLinear(Node &node) {
   Quantized x = readLinear(node);
-  return x.dequantize().cast(
+  Tensor y = x.dequantize().cast(
       getTypeAttr(node, "output_dtype", getPrecision(x.scale)));
+  if (y.type() == DType::F32 &&
+      (x.values.type() == DType::U8 || x.values.type() == DType::I8))
+    y.quantizedSource() = std::make_shared<const Quantized>(x);
+  return y;
 }
 
 /// Splits each byte along the last axis into fields of `bits`, lowest first.

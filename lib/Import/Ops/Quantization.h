@@ -17,6 +17,11 @@ struct Quantized {
   /// With the scale and zero point that fit the range of `x` into uint8.
   static Quantized fromRangeOf(const Tensor &x);
 
+  /// The 8-bit integers from which `x` was dequantized, if their parameters are
+  /// scalars, or else vectors along `axis`.
+  static std::optional<Quantized> findSource(const Tensor &x,
+                                             std::optional<int64_t> axis = {});
+
   /// The same, with each parameter that is a vector laid along `axis`.
   Quantized along(int64_t axis) const;
   /// The same, with parameters of one element.
@@ -35,6 +40,15 @@ Tensor quantizeSteps(const Tensor &steps, const Tensor &zero, DType type);
 /// The exact product, as i32 values with no zero point. Vectors of parameters
 /// belong to the rows of `lhs` and to the columns of `rhs`.
 Quantized multiplyMatrices(const Quantized &lhs, const Quantized &rhs);
+
+/// The same for the convolution of a channels-last image that `node` describes.
+Quantized convolve(Node &node, const Quantized &image,
+                   const Quantized &filters);
+
+/// Whether the sums of so many products of 8-bit numbers always fit in i32.
+inline bool sumsFit(const Dim &count) {
+  return isAtMost(count, INT32_MAX / (255 * 255));
+}
 
 } // namespace mlir::onnx_lite
 

@@ -42,9 +42,8 @@ Quantized onnx_lite::multiplyMatrices(const Quantized &lhs,
   return {y, multiplyScales(a, b)};
 }
 
-/// The exact convolution of a channels-last image.
-static Quantized convolve(Node &node, const Quantized &image,
-                          const Quantized &filters) {
+Quantized onnx_lite::convolve(Node &node, const Quantized &image,
+                              const Quantized &filters) {
   GraphBuilder &builder = node.builder();
   Quantized x = image.perTensor();
   Convolution convolution(node, x.values, filters.values);

@@ -1,8 +1,7 @@
 // The discrete Fourier transform of any length, in O(n log n).
 //
 // Lengths with small factors use Stockham's self-sorting passes. Others become
-// a convolution of a power-of-two length, after Bluestein. All arithmetic is in
-// double, so that terms which cancel leave no residue in a float.
+// a convolution of a power-of-two length, after Bluestein.
 
 #include "Function.h"
 
@@ -16,7 +15,8 @@ static constexpr int64_t kMaxRadix = 47;
 
 namespace {
 /// Several signals are transformed side by side, one in each lane.
-using Lanes [[gnu::vector_size(16)]] = double;
+template <typename T>
+using Lanes [[gnu::vector_size(16)]] = T;
 
 template <typename T>
 struct Complex {
@@ -31,9 +31,10 @@ struct Complex {
   T re, im;
 };
 
+template <typename T>
 class Transform {
 public:
-  using Element = Complex<Lanes>;
+  using Element = Complex<Lanes<T>>;
   Transform(Call &call, int64_t length);
 
   Element *getInput() const { return data; }
@@ -46,15 +47,16 @@ private:
 
   int64_t length, size;
   Element *data, *spare, *filter = nullptr;
-  Complex<double> *roots, *chirp = nullptr;
+  Complex<T> *roots, *chirp = nullptr;
 };
 } // namespace
 
 /// exp(-2 pi i numerator / denominator)
-static Complex<double> getRoot(int64_t numerator, int64_t denominator) {
+template <typename T>
+static Complex<T> getRoot(int64_t numerator, int64_t denominator) {
   double angle = -2 * M_PI * static_cast<double>(numerator) /
                  static_cast<double>(denominator);
-  return {cos(angle), sin(angle)};
+  return {static_cast<T>(cos(angle)), static_cast<T>(sin(angle))};
 }
 
 static bool hasSmallFactors(int64_t length) {
@@ -64,34 +66,35 @@ static bool hasSmallFactors(int64_t length) {
   return length == 1;
 }
 
-Transform::Transform(Call &call, int64_t length)
+template <typename T>
+Transform<T>::Transform(Call &call, int64_t length)
     : length(length), size(length) {
   if (!hasSmallFactors(length))
     size = int64_t{1} << (64 - __builtin_clzll(2 * length - 2));
   data = call.temporary<Element>(size);
   spare = call.temporary<Element>(size);
-  roots = call.temporary<Complex<double>>(size);
+  roots = call.temporary<Complex<T>>(size);
   for (int64_t i = 0; i < size; ++i)
-    roots[i] = 2 * i > size ? roots[size - i].conjugate() : getRoot(i, size);
+    roots[i] = 2 * i > size ? roots[size - i].conjugate() : getRoot<T>(i, size);
   if (size == length)
     return;
 
-  chirp = call.temporary<Complex<double>>(length);
+  chirp = call.temporary<Complex<T>>(length);
   for (int64_t i = 0; i < size; ++i)
     data[i] = {};
   for (int64_t i = 0, square = 0; i < length; ++i) {
-    chirp[i] = getRoot(square, 2 * length);
+    chirp[i] = getRoot<T>(square, 2 * length);
     square = (square + 2 * i + 1) % (2 * length);
     data[i] = data[(size - i) % size] =
-        Element{Lanes{} + 1.0 / static_cast<double>(size), {}} *
-        chirp[i].conjugate();
+        Element{Lanes<T>{} + T(1) / size, {}} * chirp[i].conjugate();
   }
   runPasses();
   filter = data;
   data = call.temporary<Element>(size);
 }
 
-void Transform::runPass(int64_t radix, int64_t count, int64_t stride) {
+template <typename T>
+void Transform<T>::runPass(int64_t radix, int64_t count, int64_t stride) {
   int64_t gap = count * stride;
   for (int64_t p = 0; p < count; ++p) {
     for (int64_t q = 0; q < stride; ++q) {
@@ -119,7 +122,8 @@ void Transform::runPass(int64_t radix, int64_t count, int64_t stride) {
   }
 }
 
-void Transform::runPasses() {
+template <typename T>
+void Transform<T>::runPasses() {
   for (int64_t count = size, stride = 1; count > 1;) {
     int64_t radix = count % 4 == 0 ? 4 : 2;
     while (count % radix != 0)
@@ -133,7 +137,8 @@ void Transform::runPasses() {
   }
 }
 
-const Transform::Element *Transform::run() {
+template <typename T>
+const typename Transform<T>::Element *Transform<T>::run() {
   if (!chirp) {
     runPasses();
     return data;
@@ -151,7 +156,7 @@ const Transform::Element *Transform::run() {
 
 template <typename T>
 static void transformAll(Call &call) {
-  constexpr int64_t kLanes = sizeof(Lanes) / sizeof(double);
+  constexpr int64_t kLanes = sizeof(Lanes<T>) / sizeof(T);
   const Value &x = call.input(0);
   int64_t axis = getData<int64_t>(call.input(1))[0];
   int64_t length = getData<int64_t>(call.input(1))[1];
@@ -170,9 +175,8 @@ static void transformAll(Call &call) {
            tensor.shape[last];
   };
   // The inverse is the conjugate of the conjugate's transform.
-  double sign = isInverse ? -1 : 1,
-         scale = isInverse ? 1.0 / static_cast<double>(length) : 1;
-  Transform transform(call, length);
+  T sign = isInverse ? -1 : 1, scale = isInverse ? T(1) / length : 1;
+  Transform<T> transform(call, length);
   for (int64_t first = 0; first < signals; first += kLanes) {
     int64_t lanes = min(kLanes, signals - first);
     auto *input = transform.getInput();
@@ -191,8 +195,11 @@ static void transformAll(Call &call) {
       T *to = result + locate(y, first + lane);
       for (int64_t i = 0; i < y.shape[axis]; ++i, to += inner * y.shape[last]) {
         to[0] = scale * output[i].re[lane];
+        // A real signal's first and middle terms are real, whatever was
+        // rounded.
+        bool isReal = x.shape[last] == 1 && (i == 0 || 2 * i == length);
         if (y.shape[last] == 2)
-          to[1] = sign * scale * output[i].im[lane];
+          to[1] = isReal ? 0 : sign * scale * output[i].im[lane];
       }
     }
   }
