@@ -25,6 +25,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Tiling/StageTiler.cpp
   Tiling/TileAndVectorize.cpp
   Tiling/Tracer.cpp
+  Tiling/Transposer.cpp
   Tiling/Vectorizer.cpp
   LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteSupport)
 target_include_directories(OnnxLiteCodegen PRIVATE .)

@@ -38,6 +38,7 @@ static constexpr auto kTileFields = std::to_array<Field<TileSchedule>>({
     {"dot_length", &TileSchedule::dotLength},
     {"prefetches", &TileSchedule::prefetches},
     {"peels", &TileSchedule::peels},
+    {"transposes", &TileSchedule::transposes},
 });
 
 template <typename Schedule>

@@ -52,6 +52,9 @@ struct TileSchedule {
   /// Whether the first and last tiles of rows get code of their own, which
   /// leaves the others free of tests for padding.
   int64_t peels = 0;
+  /// Whether the tile is a square whose strided loads are contiguous down its
+  /// rows.
+  int64_t transposes = 0;
 
   static std::optional<TileSchedule> read(Operation *op);
   void write(Operation *op) const;

@@ -133,9 +133,8 @@ Stage::Stage(Operation *result) : result(result), anchor(result->getResult(0)) {
   }
 }
 
-bool Stage::hasWindow() const {
-  linalg::GenericOp op = reduction;
-  return op && op.getNumDpsInputs() == 2 &&
+bool onnx_lite::slidesWindow(linalg::GenericOp op) {
+  return op.getNumDpsInputs() == 2 &&
          !op.getIndexingMapsArray()[0].isProjectedPermutation(true);
 }
 

@@ -37,6 +37,8 @@ bool isUpdate(Operation *op);
 OpOperand *getUpdatedOperand(Operation *op);
 /// `op`, if it is a generic with reduction loops.
 linalg::GenericOp asReduction(Operation *op);
+/// Whether the reduction `op` slides a window over its first operand.
+bool slidesWindow(linalg::GenericOp op);
 /// Whether `tensor` is read from a buffer rather than computed.
 bool isLeaf(Value tensor);
 /// `tensor` before any reshapes.
@@ -66,8 +68,7 @@ struct Stage {
   /// The ops that carry an element from the anchor to the result, in order.
   SmallVector<Operation *> epilogue;
 
-  /// Whether the reduction slides a window over its first operand.
-  bool hasWindow() const;
+  bool hasWindow() const { return reduction && slidesWindow(reduction); }
   /// The value of the reduction's `onnx_lite.unroll`.
   std::optional<int64_t> getFirstUnrolled() const;
 };

@@ -54,12 +54,19 @@ static linalg::GenericOp splitGroups(linalg::GenericOp op, Shapes &shapes) {
                          .shiftDims(op.getNumLoops(), 1, last + 1));
   indices[1].push_back(builder.getAffineDimExpr(last + 1));
 
+  // The input's channels split into the group and the last loop.
+  indices[0].back() = builder.getAffineDimExpr(last);
+  indices[0].push_back(builder.getAffineDimExpr(op.getNumLoops()));
   Value weights = op.getInputs()[1];
+  Shape image = shapes.of(op.getInputs()[0]);
+  image.push_back(shapes.ofReduction(op).back());
+  image.end()[-2] = floorDiv(shapes.of(weights).back(), size);
   Shape shape = shapes.of(op.getResult(0));
-  linalg::GenericOp grouped = builder.rebuild(
-      op,
-      {op.getInputs()[0], builder.reshape(weights, split(shapes.of(weights)))},
-      indices, split(shape));
+  linalg::GenericOp grouped =
+      builder.rebuild(op,
+                      {builder.reshape(op.getInputs()[0], image),
+                       builder.reshape(weights, split(shapes.of(weights)))},
+                      indices, split(shape));
   op.getResult(0).replaceAllUsesWith(
       builder.reshape(grouped.getResult(0), shape));
   return grouped;
@@ -149,6 +156,14 @@ static bool isStrided(Value tensor) {
   return isStrided(op->getOperand(0));
 }
 
+/// Stores the view that makes `tensor` strided. Alone, that transposes in
+/// registers.
+static void storeTranspose(Value tensor) {
+  while (isStrided(getView(tensor)->getOperand(0)))
+    tensor = getView(tensor)->getOperand(0);
+  setStorage(getView(tensor), Storage::Memory);
+}
+
 /// The tile broadcasts single elements of the left operand, so any layout will
 /// do, but a test for padding at each would halve its speed.
 static void prepareLhs(const Contraction &contraction, Shapes &shapes,
@@ -163,17 +178,26 @@ static void prepareLhs(const Contraction &contraction, Shapes &shapes,
     lhs = builder.extend(lhs, shape);
     contraction.lhs->set(lhs);
     if (isStrided(lhs))
-      return setStorage(lhs.getDefiningOp(), Storage::Memory);
+      storeTranspose(lhs);
   }
   // Strided elements each bring a cache line, which only a few can keep.
   constexpr int64_t kMaxStridedDepth = 8;
   if (isStrided(lhs) &&
       shapes.estimate(shapes.of(lhs).back()) > kMaxStridedDepth &&
       shapes.estimateBytes(lhs) > cpu.l1Bytes)
-    return setStorage(lhs.getDefiningOp(), Storage::Memory);
+    storeTranspose(lhs);
   for (Operation *op = getView(lhs); op; op = getView(op->getOperand(0)))
     if (isa<tensor::PadOp>(op))
       return setStorage(op, Storage::Memory);
+}
+
+/// A window reads each vector of channels many times, so it gathers none.
+static void prepareWindow(linalg::GenericOp op, int64_t lanes, Shapes &shapes) {
+  Value image = op.getInputs()[0];
+  if (!slidesWindow(op) || !isStrided(image) ||
+      isAtMost(shapes.of(image).back(), lanes - 1))
+    return;
+  storeTranspose(image);
 }
 
 static void packRhs(const Contraction &contraction, int64_t width,
@@ -235,9 +259,11 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
       bool hasWeights = isConstant(op.getInputs().back());
       bool isRhsStrided = isStrided(op.getInputs().back());
       auto contraction = Contraction::match(splitGroups(op, shapes), shapes);
+      int64_t lanes = getLaneCount(cpu, getElementTypeOrSelf(op.getResult(0)));
+      if (!contraction)
+        prepareWindow(op, lanes, shapes);
       if (!contraction || contraction->panelWidth)
         continue;
-      int64_t lanes = getLaneCount(cpu, getElementTypeOrSelf(op.getResult(0)));
       bool isThin = isAtMost(contraction->columns, kMaxDotColumns) &&
                     isAtMost(lanes, contraction->depth);
       if (!isThin)

@@ -64,15 +64,16 @@ Value Buffer::loadVector(ImplicitLocOpBuilder &builder, const IndexExpr &first,
 
 Value Buffer::loadScalar(ImplicitLocOpBuilder &builder,
                          const IndexExpr &position, const Lanes &lanes) const {
-  Value condition = lanes.condition;
-  if (lanes.mask)
-    condition = vector::ReductionOp::create(builder, vector::CombiningKind::OR,
-                                            lanes.getActive(builder));
-  if (!condition)
+  auto load = [&]() -> Value {
     return memref::LoadOp::create(builder, memref, get(builder, position));
-  Lanes single{.condition = condition};
-  return vector::ExtractOp::create(
-      builder, loadVector(builder, position, 1, single.getActive(builder)), 0);
+  };
+  if (!lanes.mask)
+    return load();
+  Type type = memref.getType().getElementType();
+  return branch(builder,
+                vector::ReductionOp::create(builder, vector::CombiningKind::OR,
+                                            lanes.getActive(builder)),
+                type, load, [&] { return createZero(builder, type); });
 }
 
 std::optional<Shuffle> Shuffle::match(const IndexExpr &position,
@@ -123,8 +124,7 @@ Value Buffer::loadShuffled(ImplicitLocOpBuilder &builder,
     }
     Value mask;
     // The first of a window is wanted, unless only by a lane past the end.
-    if (lanes.tail || !isWithin(shuffle.base + window, width) || lanes.mask ||
-        lanes.condition) {
+    if (lanes.tail || !isWithin(shuffle.base + window, width) || lanes.mask) {
       mask = active ? active : createPrefix(builder, width, width);
       mask = vector::ShuffleOp::create(
           builder, mask, createZero(builder, mask.getType()), wanted);
@@ -166,6 +166,18 @@ Value Buffer::gather(ImplicitLocOpBuilder &builder, const IndexExpr &position,
 Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
                    const Lanes &lanes) const {
   std::optional<IndexExpr> stride = getLaneStride(position, lanes);
+  // A condition becomes a mask only alone. LLVM 22 can drop a mask that it
+  // splits, if that is the conjunction of a splat and a constant.
+  if (lanes.condition && (lanes.tail || lanes.mask || stride != IndexExpr(1) ||
+                          !hasMasks(builder))) {
+    Lanes rest = lanes;
+    Type type = memref.getType().getElementType();
+    type = stride == IndexExpr(0) ? type : lanes.getType(type);
+    return branch(
+        builder, std::exchange(rest.condition, {}), type,
+        [&] { return load(builder, position, rest); },
+        [&] { return createZero(builder, type); });
+  }
   if (!stride || (stride->isConstant() && *stride != 0 && *stride != 1)) {
     std::optional<Shuffle> shuffle = Shuffle::match(position, lanes);
     return shuffle ? loadShuffled(builder, *shuffle, lanes)
@@ -180,16 +192,7 @@ Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
     MemRefType type = memref.getType();
     if (isWithin(first, lanes.width))
       needed.tail = {};
-    if (!lanes.condition || hasMasks(builder))
-      return loadVector(builder, first, lanes.width, needed.getActive(builder));
-    Type vector = lanes.getType(type.getElementType());
-    return branch(
-        builder, std::exchange(needed.condition, {}), vector,
-        [&] {
-          return loadVector(builder, first, lanes.width,
-                            needed.getActive(builder));
-        },
-        [&] { return createZero(builder, vector); });
+    return loadVector(builder, first, lanes.width, needed.getActive(builder));
   }
   // A run-time stride is usually a broadcast that may or may not happen.
   Type type = lanes.getType(memref.getType().getElementType());

@@ -82,7 +82,7 @@ void TaskPlanner::chooseRowDimensions() {
       last.stage.getFirstUnrolled().value_or(last.tile.firstColumn);
   if (last.contraction) {
     tasks = {last.contraction->firstRow, last.contraction->endRow};
-  } else if (last.stage.hasWindow()) {
+  } else if (last.stage.hasWindow() || last.tile.transposes) {
     tasks.firstRow = std::max<int64_t>(tasks.firstMiddle - 1, 0);
   } else if (auto scan = dyn_cast<ScanOp>(last.stage.result)) {
     tasks.firstMiddle = static_cast<int64_t>(scan.getAxis());

@@ -10,6 +10,8 @@ using namespace mlir::onnx_lite;
 
 /// What starting a row costs, and summing a vector's lanes, in vector accesses.
 static constexpr double kRowOverhead = 0.5, kLaneSumOverhead = 4;
+/// A load, and its share of a square's shuffles.
+static constexpr double kTransposedLoad = 2.5;
 
 /// In contiguous accesses, for the ways that Buffer has.
 static double getAccessCost(const IndexExpr &position, const Lanes &lanes,
@@ -25,10 +27,17 @@ static double getAccessCost(const IndexExpr &position, const Lanes &lanes,
   return static_cast<double>(lanes.width);
 }
 
-/// The cost of one element, in vector accesses, if the vectors lie along the
-/// flattened loops from `first` to `end`.
-static double getCost(const StagePlan &plan, int64_t first, int64_t end,
-                      Tracer &tracer) {
+namespace {
+struct AxisCost {
+  /// Of one element, in vector accesses.
+  double cost;
+  bool transposes;
+};
+} // namespace
+
+/// The cost if the vectors lie along the flattened loops from `first` to `end`.
+static AxisCost getCost(const StagePlan &plan, int64_t first, int64_t end,
+                        Tracer &tracer) {
   Shapes &shapes = tracer.shapes;
   Shape loops = tracer.getLoops(plan.stage);
   ArrayRef<IndexExpr> along = ArrayRef(loops).slice(first, end - first);
@@ -43,10 +52,22 @@ static double getCost(const StagePlan &plan, int64_t first, int64_t end,
   auto depth = static_cast<double>(
       std::max<int64_t>(shapes.estimateProduct(plan.reduction), 1));
   double accesses = 1;
+  bool transposes = false;
+  const IndexAtom *row = nullptr;
+  if (!plan.stage.reduction && !isa<ScanOp, ScatterOp>(plan.stage.result) &&
+      first > 0 && !isAtMost(loops[first - 1], width - 1))
+    row = point.indices[first - 1].getAtom();
   std::vector<Access> traced = tracer.trace(plan.stage, point);
   for (const Access &access : traced) {
     IndexExpr place = linearize(access.point.indices, shapes.of(access.tensor));
     double cost = getAccessCost(place, point.lanes, &access == &traced.back());
+    if (cost > 1 && row && &access != &traced.back() &&
+        !access.point.lanes.mask && !access.point.lanes.condition &&
+        getLaneStride(place, point.lanes) &&
+        place.getStride(row) == IndexExpr(1)) {
+      cost = kTransposedLoad;
+      transposes = true;
+    }
     // Taking the position apart for every vector costs a division.
     if (counter.getAtom() && !place.getStride(counter.getAtom()))
       cost += 1;
@@ -56,7 +77,8 @@ static double getCost(const StagePlan &plan, int64_t first, int64_t end,
   auto vectors = static_cast<double>(llvm::divideCeil(count, width));
   double cost =
       accesses * (vectors + kRowOverhead) / static_cast<double>(count);
-  return isAlongReduction ? cost + accesses * kLaneSumOverhead / depth : cost;
+  return {isAlongReduction ? cost + accesses * kLaneSumOverhead / depth : cost,
+          transposes};
 }
 
 /// The first dimension from which on no two elements are written to one place,
@@ -80,9 +102,10 @@ static void chooseVectorAxis(StagePlan &plan, int64_t earliest, Tracer &tracer,
   // Flattening has to win clearly, since it makes addresses harder to compute.
   auto tryAxis = [&](int64_t first, int64_t end) {
     constexpr double kMargin = 0.97;
-    double cost = getCost(plan, first, end, tracer);
+    auto [cost, transposes] = getCost(plan, first, end, tracer);
     bool wins = cost < least * kMargin;
-    least = wins ? cost : least;
+    if (wins)
+      std::tie(least, plan.tile.transposes) = std::pair(cost, transposes);
     return wins;
   };
   for (int64_t first = rank - 1; first >= earliest; --first)
@@ -168,6 +191,8 @@ static void sizeTile(StagePlan &plan, const Cpu &cpu) {
     tile.rows =
         llvm::divideCeilSigned(width, llvm::divideCeilSigned(width, most));
     tile.peels = 1;
+  } else if (tile.transposes) {
+    tile.rows = tile.lanes;
   } else if (plan.stage.reduction) {
     tile.vectors = kIndependentSums;
   } else if (isa<ScanOp>(plan.stage.result) &&

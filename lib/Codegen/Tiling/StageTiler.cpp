@@ -17,12 +17,12 @@ StageTiler::StageTiler(ImplicitLocOpBuilder &builder, Shapes &shapes,
       tasks(tasks),
       schedule(TileSchedule::read(stage.result).value_or(TileSchedule())),
       bounds(std::move(bounds)), loops(builder, shapes.algebra),
-      vectorizer(
-          builder, shapes,
-          [&](Value leaf, const Point &point) {
-            return memory.load(builder, leaf, point);
-          },
-          contract),
+      transposer(builder, memory), vectorizer(
+                                       builder, shapes,
+                                       [this](Value leaf, const Point &point) {
+                                         return transposer.load(leaf, point);
+                                       },
+                                       contract),
       shape(shapes.of(stage.anchor)) {
   if (stage.reduction && !stage.getFirstUnrolled())
     reduction = shapes.ofReduction(stage.reduction);
@@ -106,8 +106,23 @@ void StageTiler::emit() {
   });
 }
 
+/// Computes the tile once, to see what it loads. That code is dead, and is
+/// erased.
+void StageTiler::announceLoads(const Tile &tile) {
+  auto announce = [&](Value leaf, const Point &point) -> Value {
+    transposer.expect(leaf, point);
+    return memory.load(builder, leaf, point);
+  };
+  transposer.forget();
+  Vectorizer rehearsal(builder, shapes, announce, /*contract=*/false);
+  for (const Point &point : tile.points)
+    rehearsal.readAnchor(stage, point);
+}
+
 void StageTiler::emitTile(const Tile &tile) {
   vectorizer.forget();
+  if (schedule.transposes)
+    announceLoads(tile);
   if (reduction.empty()) {
     for (const Point &point : tile.points)
       write(point, vectorizer.readAnchor(stage, point));

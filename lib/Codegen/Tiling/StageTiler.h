@@ -3,7 +3,7 @@
 #ifndef ONNX_LITE_LIB_CODEGEN_TILING_STAGETILER_H
 #define ONNX_LITE_LIB_CODEGEN_TILING_STAGETILER_H
 
-#include "Tiling/KernelMemory.h"
+#include "Tiling/Transposer.h"
 
 namespace mlir::onnx_lite {
 
@@ -37,6 +37,7 @@ private:
   void forEachColumnTile(function_ref<void(ArrayRef<Vector>)> body);
   Tile createTile(const IndexExpr &firstRow, int64_t rows, const Span &middle,
                   ArrayRef<Vector> columns, const Span &block);
+  void announceLoads(const Tile &tile);
   void emitTile(const Tile &tile);
   void emitBlockedTile(const Tile &tile);
   void write(Point point, Value value);
@@ -60,6 +61,7 @@ private:
   TileSchedule schedule;
   TaskBounds bounds;
   LoopBuilder loops;
+  Transposer transposer;
   Vectorizer vectorizer;
   Shape shape, reduction;
   /// The outermost reduction loop that has more than one iteration.

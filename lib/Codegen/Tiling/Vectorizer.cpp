@@ -93,12 +93,15 @@ void Vectorizer::branchOnPadding(const IndexExpr &index, const IndexExpr &size,
                         /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(builder);
   SmallVector<Value> before = values;
+  // What a branch finds for padding holds only within it.
+  auto known = computed;
   for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
     builder.setInsertionPointToStart(block);
     isInside[{index, size}] = block == branch.thenBlock();
     values = before;
     body();
     scf::YieldOp::create(builder, values);
+    computed = known;
   }
   isInside.erase({index, size});
   values = branch.getResults();

@@ -154,9 +154,10 @@ const typename Transform<T>::Element *Transform<T>::run() {
   return data;
 }
 
-template <typename T>
+/// The elements are `T`, and the arithmetic is in `Real`.
+template <typename T, typename Real>
 static void transformAll(Call &call) {
-  constexpr int64_t kLanes = sizeof(Lanes<T>) / sizeof(T);
+  constexpr int64_t kLanes = sizeof(Lanes<Real>) / sizeof(Real);
   const Value &x = call.input(0);
   int64_t axis = getData<int64_t>(call.input(1))[0];
   int64_t length = getData<int64_t>(call.input(1))[1];
@@ -175,8 +176,8 @@ static void transformAll(Call &call) {
            tensor.shape[last];
   };
   // The inverse is the conjugate of the conjugate's transform.
-  T sign = isInverse ? -1 : 1, scale = isInverse ? T(1) / length : 1;
-  Transform<T> transform(call, length);
+  Real sign = isInverse ? -1 : 1, scale = isInverse ? Real(1) / length : 1;
+  Transform<Real> transform(call, length);
   for (int64_t first = 0; first < signals; first += kLanes) {
     int64_t lanes = min(kLanes, signals - first);
     auto *input = transform.getInput();
@@ -195,11 +196,8 @@ static void transformAll(Call &call) {
       T *to = result + locate(y, first + lane);
       for (int64_t i = 0; i < y.shape[axis]; ++i, to += inner * y.shape[last]) {
         to[0] = scale * output[i].re[lane];
-        // A real signal's first and middle terms are real, whatever was
-        // rounded.
-        bool isReal = x.shape[last] == 1 && (i == 0 || 2 * i == length);
         if (y.shape[last] == 2)
-          to[1] = isReal ? 0 : sign * scale * output[i].im[lane];
+          to[1] = sign * scale * output[i].im[lane];
       }
     }
   }
@@ -207,6 +205,11 @@ static void transformAll(Call &call) {
 
 /// (x, [axis, length]) {inverse, onesided}, as in ONNX's DFT.
 ONNX_LITE_FUNCTION(fourier_transform) {
-  (call.input(0).type == ONNX_LITE_FLOAT ? transformAll<float>
-                                         : transformAll<double>)(call);
+  const Value &x = call.input(0);
+  if (x.type != ONNX_LITE_FLOAT)
+    return transformAll<double, double>(call);
+  // Terms of a real signal's spectrum cancel. In float they would leave errors
+  // as large as the quietest bins, whose phases models go on to use.
+  (x.shape[x.rank - 1] == 1 ? transformAll<float, double>
+                            : transformAll<float, float>)(call);
 }

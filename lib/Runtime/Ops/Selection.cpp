@@ -129,9 +129,10 @@ static void findSmallest(Call &call, int64_t k, int64_t *result) {
       if (next == width)
         break;
       Key bound = kept[k - 1].key;
-      for (count = k; next < width && count < room; ++next)
-        if (keys[next] < bound)
-          kept[count++] = {keys[next], next};
+      for (count = k; next < width && count < room; ++next) {
+        kept[count] = {keys[next], next};
+        count += keys[next] < bound;
+      }
     }
     for (int64_t i = 0; i < k; ++i)
       *result++ = kept[i].position;
@@ -159,9 +160,7 @@ struct Box {
   bool overlaps(const Box &other, float threshold) const {
     float height = min(bottom, other.bottom) - max(top, other.top);
     float width = min(right, other.right) - max(left, other.left);
-    if (height <= 0 || width <= 0)
-      return false;
-    float shared = height * width;
+    float shared = max(height, 0.0F) * max(width, 0.0F);
     return shared / (getArea() + other.getArea() - shared) > threshold;
   }
 
@@ -183,7 +182,7 @@ ONNX_LITE_FUNCTION(suppress_boxes) {
   float least = *getData<float>(call.input(4));
   int64_t rows = scores.shape[0] * classes, count = 0;
   auto *selected = call.temporary<int64_t>(3 * rows * most);
-  auto *candidates = call.temporary<Candidate>(2 * boxes);
+  auto *candidates = call.temporary<Candidate>(boxes);
   auto *kept = call.temporary<Box>(most);
 
   for (int64_t row = 0; row < rows; ++row) {
@@ -192,19 +191,39 @@ ONNX_LITE_FUNCTION(suppress_boxes) {
       if (float score = getData<float>(scores)[row * boxes + box];
           score > least || __builtin_isnan(least))
         ranked[ranked.size++] = {score, box};
-    sort(ranked, candidates + boxes,
-         [](Candidate lhs, Candidate rhs) { return lhs.score > rhs.score; });
+    // A heap, since the search often ends long before the last candidate.
+    auto sink = [&](int64_t place) {
+      auto isBetter = [](Candidate lhs, Candidate rhs) {
+        return lhs.score > rhs.score ||
+               (lhs.score == rhs.score && lhs.box < rhs.box);
+      };
+      Candidate moved = ranked[place];
+      for (int64_t child; (child = 2 * place + 1) < ranked.size;
+           place = child) {
+        child += child + 1 < ranked.size &&
+                 isBetter(ranked[child + 1], ranked[child]);
+        if (!isBetter(ranked[child], moved))
+          break;
+        ranked[place] = ranked[child];
+      }
+      ranked[place] = moved;
+    };
+    for (int64_t place = ranked.size / 2; place-- > 0;)
+      sink(place);
     int64_t image = row / classes, numKept = 0;
-    for (int64_t i = 0; i < ranked.size && numKept < most; ++i) {
-      Box box = Box::of(getData<float>(call.input(0)) +
-                        4 * (image * boxes + ranked[i].box));
+    while (ranked.size > 0 && numKept < most) {
+      int64_t best = ranked[0].box;
+      ranked[0] = ranked[--ranked.size];
+      sink(0);
+      Box box =
+          Box::of(getData<float>(call.input(0)) + 4 * (image * boxes + best));
       int64_t rival = 0;
       while (rival < numKept && !box.overlaps(kept[rival], overlap))
         ++rival;
       if (rival < numKept)
         continue;
       kept[numKept++] = box;
-      int64_t entry[] = {image, row % classes, ranked[i].box};
+      int64_t entry[] = {image, row % classes, best};
       memcpy(selected + 3 * count++, entry, sizeof entry);
     }
   }
