@@ -97,13 +97,15 @@ static llvm::Error describeX86(const MCSubtargetInfo &info, Cpu &cpu) {
 
   if (info.checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl")) {
     cpu.vectorBytes = 64;
-    cpu.vectorRegisters = 32;
     cpu.smallestMaskedBytes = 1;
+    cpu.vectorRegisters = 32;
+
     if (info.checkFeatures("+avx512vnni"))
       cpu.byteDotIntrinsic = "llvm.x86.avx512.vpdpbusd.512";
   } else if (info.checkFeatures("+avx")) {
     cpu.vectorBytes = 32;
     cpu.smallestMaskedBytes = 4;
+
     if (info.checkFeatures("+avxvnni"))
       cpu.byteDotIntrinsic = "llvm.x86.avx512.vpdpbusd.256";
   }
@@ -222,8 +224,8 @@ static void forEachField(auto &cpu, auto visit) {
   visit("vector_bytes", cpu.vectorBytes);
   visit("vector_registers", cpu.vectorRegisters);
   visit("fused_multiply_add", cpu.hasFusedMultiplyAdd);
-  visit("smallest_masked_bytes", cpu.smallestMaskedBytes);
 
+  visit("smallest_masked_bytes", cpu.smallestMaskedBytes);
   visit("byte_dot_intrinsic", cpu.byteDotIntrinsic);
   visit("l1_bytes", cpu.l1Bytes);
   visit("l2_bytes", cpu.l2Bytes);

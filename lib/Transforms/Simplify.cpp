@@ -7,7 +7,9 @@
 #include "onnx-lite/Dialect/ElementwiseOps.h"
 #include "onnx-lite/Dialect/Splats.h"
 #include "onnx-lite/Dialect/TensorOps.h"
+#include "onnx-lite/Dialect/Weights.h"
 #include "onnx-lite/Transforms/Passes.h"
+#include "llvm/Support/Endian.h"
 
 namespace mlir::onnx_lite {
 #define GEN_PASS_DEF_SIMPLIFY
@@ -162,6 +164,58 @@ static LogicalResult padBeforeTranspose(PadOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+static bool isFiniteConstant(Value tensor) {
+  while (isa_and_present<SliceOp, TransposeOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  auto constant = tensor.getDefiningOp<ConstantOp>();
+  if (!constant || !getElementTypeOrSelf(tensor).isF32())
+    return false;
+  SmallVector<char> storage;
+  ArrayRef<char> bytes = getBytes(constant.getValue(), storage);
+  for (; !bytes.empty(); bytes = bytes.drop_front(sizeof(float)))
+    if (!std::isfinite(llvm::support::endian::read<float>(
+            bytes.data(), llvm::endianness::native)))
+      return false;
+  return true;
+}
+
+/// The outer taps of a widely dilated filter may see nothing but padding.
+static LogicalResult dropPaddedTaps(ConvOp op, PatternRewriter &rewriter) {
+  auto pad = op.getInput().getDefiningOp<PadOp>();
+  RankedTensorType filter = op.getWeights().getType();
+  if (!pad || matchNumber(pad.getValue()) != 0 || !filter.hasStaticShape() ||
+      !pad.getLow().empty() || !pad.getHigh().empty())
+    return failure();
+  SmallVector<int64_t> low(pad.getStaticLow()), high(pad.getStaticHigh());
+  SmallVector<int64_t> padded(pad.getType().getShape()),
+      taps(filter.getShape());
+  SmallVector<int64_t> first(taps.size(), 0);
+  for (auto [axis, stride, dilation] :
+       llvm::enumerate(op.getStrides(), op.getDilations())) {
+    int64_t outputs = op.getType().getDimSize(axis + 1);
+    for (int64_t *amount : {&low[axis + 1], &high[axis + 1]})
+      while (outputs > 0 && taps[axis] > 1 &&
+             *amount >= std::max(dilation, outputs * stride)) {
+        *amount -= dilation;
+        padded[axis + 1] -= dilation;
+        --taps[axis];
+        first[axis] += amount == &low[axis + 1];
+      }
+  }
+  if (ArrayRef(taps) == filter.getShape() || !isFiniteConstant(op.getWeights()))
+    return failure();
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  auto fold = [&](ArrayRef<int64_t> list) {
+    return getAsIndexOpFoldResult(b.getContext(), list);
+  };
+  Value image = PadOp::create(b, pad.getType().clone(padded), pad.getInput(),
+                              pad.getValue(), fold(low), fold(high));
+  Value weights = SliceOp::create(b, op.getWeights(), fold(first), fold(taps),
+                                  fold(SmallVector<int64_t>(taps.size(), 1)));
+  rewriter.modifyOpInPlace(op, [&] { op->setOperands({image, weights}); });
+  return success();
+}
+
 /// x * sigmoid(y) is x / (1 + exp(-y)), with one rounding fewer.
 static LogicalResult divideByOdds(MulOp op, PatternRewriter &rewriter) {
   if (getElementTypeOrSelf(op).getIntOrFloatBitWidth() < 32)
@@ -190,6 +244,7 @@ struct SimplifyPass : onnx_lite::impl::SimplifyBase<SimplifyPass> {
     patterns.add(composeBroadcasts);
     patterns.add(expandPower);
     patterns.add(divideByOdds);
+    patterns.add(dropPaddedTaps);
     patterns.add(padBeforeTranspose);
     patterns.add(multiplyByReciprocal);
     patterns.add<ComputeBeforeBroadcast>(&getContext());

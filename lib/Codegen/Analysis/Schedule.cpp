@@ -37,6 +37,7 @@ static constexpr auto kTileFields = std::to_array<Field<TileSchedule>>({
     {"block", &TileSchedule::block},
     {"dot_length", &TileSchedule::dotLength},
     {"prefetches", &TileSchedule::prefetches},
+    {"prefetches_epilogue", &TileSchedule::prefetchesEpilogue},
     {"peels", &TileSchedule::peels},
     {"transposes", &TileSchedule::transposes},
 });

@@ -49,6 +49,8 @@ struct TileSchedule {
   int64_t dotLength = 1;
   /// Whether the right operand's next block is fetched during this one.
   int64_t prefetches = 0;
+  /// The same for what the tile's epilogue reads.
+  int64_t prefetchesEpilogue = 0;
   /// Whether the first and last tiles of rows get code of their own, which
   /// leaves the others free of tests for padding.
   int64_t peels = 0;

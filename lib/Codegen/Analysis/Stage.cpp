@@ -46,6 +46,15 @@ bool onnx_lite::isView(Operation *op) {
   return isKernelOp(op) && !isUpdate(op);
 }
 
+bool onnx_lite::changesInnermost(Operation *op) {
+  auto generic = dyn_cast<linalg::GenericOp>(op);
+  if (!generic || !isView(op))
+    return false;
+  ArrayRef<AffineExpr> indices = generic.getIndexingMapsArray()[0].getResults();
+  return !indices.empty() &&
+         !indices.back().isFunctionOfDim(generic.getNumLoops() - 1);
+}
+
 bool onnx_lite::isUpdate(Operation *op) {
   return isa<tensor::InsertSliceOp, ScatterOp, ScanOp>(op);
 }

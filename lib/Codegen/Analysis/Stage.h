@@ -31,6 +31,8 @@ bool isKernelOp(Operation *op);
 /// Whether `op` only rearranges or repeats what it reads, so that computing it
 /// in each of its readers costs nothing.
 bool isView(Operation *op);
+/// Whether `op` is a view whose last dimension is not that of what it reads.
+bool changesInnermost(Operation *op);
 /// Whether `op` writes part of a destination that it is given.
 bool isUpdate(Operation *op);
 /// The destination, for those ops that keep what they do not write.

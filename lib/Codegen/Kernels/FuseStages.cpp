@@ -196,12 +196,26 @@ bool Fuser::isExpansion(Operation *op) {
                       [&](OpOperand *input) { return repeats(*input); });
 }
 
+/// Whether `op`, or one of the few elementwise steps before it, gathers.
+static bool gathers(Operation *op, int steps = 6) {
+  auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
+  if (!generic || isView(op) || asReduction(op) || steps == 0)
+    return false;
+  return !generic.getBody()->getOps<tensor::ExtractOp>().empty() ||
+         llvm::any_of(generic.getInputs(), [&](Value input) {
+           return gathers(input.getDefiningOp(), steps - 1);
+         });
+}
+
 bool Fuser::mustStore(Operation *op, const Reading &reading) {
   if (reading.depth > kMaxDepth || isUpdate(op))
     return true;
   // So that it can be folded.
   if (isConstant(op->getResult(0)) && reading.feedsVariable)
     return !isa<ReshapeOp>(op) && !isExpansion(op);
+  // A gather reads whole vectors only in its own layout.
+  if (llvm::any_of(op->getUsers(), changesInnermost) && gathers(op))
+    return true;
   return !isView(op) && (reading.isRepeated || !reading.frame);
 }
 

@@ -144,16 +144,7 @@ static Operation *getView(Value tensor) {
 /// Whether neighbours along the last dimension are apart in memory.
 static bool isStrided(Value tensor) {
   Operation *op = getView(tensor);
-  if (!op)
-    return false;
-  if (auto generic = dyn_cast<linalg::GenericOp>(op)) {
-    ArrayRef<AffineExpr> indices =
-        generic.getIndexingMapsArray()[0].getResults();
-    if (!indices.empty() &&
-        !indices.back().isFunctionOfDim(generic.getNumLoops() - 1))
-      return true;
-  }
-  return isStrided(op->getOperand(0));
+  return op && (changesInnermost(op) || isStrided(op->getOperand(0)));
 }
 
 /// Stores the view that makes `tensor` strided. Alone, that transposes in

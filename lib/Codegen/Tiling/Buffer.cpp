@@ -166,10 +166,10 @@ Value Buffer::gather(ImplicitLocOpBuilder &builder, const IndexExpr &position,
 Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
                    const Lanes &lanes) const {
   std::optional<IndexExpr> stride = getLaneStride(position, lanes);
-  // A condition becomes a mask only alone. LLVM 22 can drop a mask that it
-  // splits, if that is the conjunction of a splat and a constant.
-  if (lanes.condition && (lanes.tail || lanes.mask || stride != IndexExpr(1) ||
-                          !hasMasks(builder))) {
+  // A masked load from outside any mapping is very slow. LLVM 22 can also drop
+  // a mask that is the conjunction of a splat and a constant.
+  if (lanes.condition && (lanes.mayStray || lanes.tail || lanes.mask ||
+                          stride != IndexExpr(1) || !hasMasks(builder))) {
     Lanes rest = lanes;
     Type type = memref.getType().getElementType();
     type = stride == IndexExpr(0) ? type : lanes.getType(type);
@@ -189,7 +189,6 @@ Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
   if (*stride == 1) {
     // Packed weights are padded, so that a tail needs no mask.
     Lanes needed = lanes;
-    MemRefType type = memref.getType();
     if (isWithin(first, lanes.width))
       needed.tail = {};
     return loadVector(builder, first, lanes.width, needed.getActive(builder));

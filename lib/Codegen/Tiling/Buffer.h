@@ -37,9 +37,10 @@ public:
 
 private:
   Value get(ImplicitLocOpBuilder &builder, const IndexExpr &index) const;
-  bool hasMasks(ImplicitLocOpBuilder &builder) const;
+
   /// Whether `count` elements from `first` on are known to end in the buffer.
   bool isWithin(const IndexExpr &first, int64_t count) const;
+  bool hasMasks(ImplicitLocOpBuilder &builder) const;
   Value loadScalar(ImplicitLocOpBuilder &builder, const IndexExpr &position,
                    const Lanes &lanes) const;
   Value loadVector(ImplicitLocOpBuilder &builder, const IndexExpr &first,

@@ -136,7 +136,7 @@ void TaskPlanner::planContraction() {
   tasks.columns = width;
   int64_t panels = batches * middles * divideUp(columns, width);
   int64_t most =
-      std::clamp(cpu.l2Bytes / 2 / rowBytes, 6 * fewest, 12 * fewest);
+      std::clamp(cpu.l2Bytes / 2 / rowBytes, 8 * fewest, 12 * fewest);
   if (panels * divideUp(rows, most) < kWantedTasks && panels % 2 != 0) {
     most = std::max(divideUp(rows, divideUp(kWantedTasks, panels)), fewest);
     tasks.rowsInnermost = rows * rowBytes <= cpu.l2Bytes / 2;

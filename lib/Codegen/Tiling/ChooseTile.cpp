@@ -158,6 +158,9 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   if (isAtMost(contraction.rows, size.rows))
     return;
   plan.tile.block = chooseBlock(plan, cpu);
+  plan.tile.prefetchesEpilogue =
+      shapes.estimateBytes(plan.stage.anchor) > 4 * cpu.l2Bytes &&
+      plan.tile.block == 0;
   plan.tile.prefetches =
       contraction.panelWidth && isLeaf(contraction.rhs->get()) &&
       shapes.estimateBytes(contraction.rhs->get()) > cpu.l1Bytes;

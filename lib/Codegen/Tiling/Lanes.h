@@ -21,6 +21,8 @@ struct Lanes {
   Value mask;
   /// A scalar that excludes all lanes or none.
   Value condition;
+  /// Whether excluded elements may lie far from their tensor.
+  bool mayStray = false;
 
   /// The lane's number, to add to an index.
   IndexExpr getOffset() const { return lane ? IndexExpr(*lane) : 0; }

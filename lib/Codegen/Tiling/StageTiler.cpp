@@ -5,6 +5,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "onnx-lite/Dialect/TensorOps.h"
+#include "onnx-lite/Target/Cpu.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -106,6 +107,37 @@ void StageTiler::emit() {
   });
 }
 
+/// A tile touches a few lines in each of several rows, which the hardware does
+/// not foresee. Their addresses come from an epilogue that is dead code.
+void StageTiler::prefetchEpilogue(const Tile &tile, ArrayRef<Value> sums) {
+  int64_t count = 0;
+  auto fetch = [&](Value tensor, const Point &point) {
+    IndexExpr position = memory.getPosition(tensor, point.indices);
+    Operation *source = tensor.getDefiningOp();
+    int64_t bytes =
+        schedule.lanes * getElementBytes(getElementTypeOrSelf(tensor));
+    if (getStorage(source) == Storage::Scratch ||
+        getLaneStride(position, point.lanes) != IndexExpr(1) ||
+        2 * shapes.estimateBytes(tensor) < shapes.estimateProduct(shape) ||
+        count % schedule.vectors * bytes % Cpu::kCacheLineBytes != 0)
+      return;
+    memory.getBuffer(tensor).prefetch(builder,
+                                      position - point.lanes.getOffset());
+  };
+  Vectorizer rehearsal(
+      builder, shapes,
+      [&](Value leaf, const Point &point) {
+        fetch(leaf, point);
+        return memory.load(builder, leaf, point);
+      },
+      /*contract=*/false);
+  for (auto [place, sum] : llvm::zip_equal(tile.points, sums)) {
+    Point point = place;
+    rehearsal.finish(stage, sum, point);
+    ++count;
+  }
+}
+
 /// Computes the tile once, to see what it loads. That code is dead, and is
 /// erased.
 void StageTiler::announceLoads(const Tile &tile) {
@@ -131,6 +163,8 @@ void StageTiler::emitTile(const Tile &tile) {
   if (partialSums)
     return emitBlockedTile(tile);
   Carried sums = startSums(tile);
+  if (schedule.prefetchesEpilogue)
+    prefetchEpilogue(tile, sums);
   reduce(tile, {}, sums);
   if (schedule.vectorLoops != 0)
     sums = sumLanes(tile, sums);

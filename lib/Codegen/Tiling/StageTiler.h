@@ -37,6 +37,7 @@ private:
   void forEachColumnTile(function_ref<void(ArrayRef<Vector>)> body);
   Tile createTile(const IndexExpr &firstRow, int64_t rows, const Span &middle,
                   ArrayRef<Vector> columns, const Span &block);
+  void prefetchEpilogue(const Tile &tile, ArrayRef<Value> sums);
   void announceLoads(const Tile &tile);
   void emitTile(const Tile &tile);
   void emitBlockedTile(const Tile &tile);

@@ -61,6 +61,9 @@ Value Vectorizer::readPadded(tensor::PadOp op, const Point &point) {
     if (size == 0 || isAtMost(index, -1) || isAtMost(size, index) ||
         (known != isInside.end() && !known->second))
       return padding;
+    constexpr int64_t kNarrowBorder = 4;
+    inner.lanes.mayStray |=
+        !isAtMost(low, kNarrowBorder) || !isAtMost(high, kNarrowBorder);
     if (known == isInside.end())
       inner.lanes =
           restrictLanes(builder, shapes.algebra, inner.lanes, index, size);
