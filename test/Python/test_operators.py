@@ -1,0 +1,134 @@
+"""Operators that ONNX's suites leave out, against ONNX Runtime or their distributions."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from onnx_lite import InferenceSession
+
+rng = np.random.default_rng(0)
+
+
+def normal(*shape):
+    return rng.standard_normal(shape, np.float32)
+
+
+def octets(*shape, dtype=np.uint8):
+    return rng.integers(0, 100, shape).astype(dtype)
+
+
+def build(body, feeds, weights, opset=21):
+    header = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1]>'
+    model = onnx.parser.parse_model(f"{header} g () => (y) {{ {body} }}")
+    for name, array in feeds.items():
+        element = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        model.graph.input.append(onnx.helper.make_tensor_value_info(name, element, array.shape))
+    for name, array in weights.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), name))
+    return model.SerializeToString()
+
+
+X, IMAGE = normal(2, 5, 32), normal(1, 4, 9, 8)
+STEPS = {"s": np.float32(0.05), "z": np.uint8(40), "t": np.float32(0.3)}
+BYTES = {"a": octets(1, 4, 6, 6), "b": octets(1, 4, 6, 6)}
+SCALE = {"g": normal(32), "b": normal(32)}
+CASES = {
+    "GlobalLpPool<p = 3>(x)": ({"x": IMAGE}, {}),
+    "MaxRoiPool<pooled_shape = [2, 3]>(x, r)": ({"x": IMAGE}, {"r": np.float32([[0, 1, 0, 6, 7]])}),
+    "Conv<dilations = [9, 9], pads = [9, 9, 9, 9]>(x, w)": (
+        {"x": IMAGE},
+        {"w": normal(3, 4, 3, 3)},
+    ),
+    "com.microsoft.Gelu(x)": ({"x": X}, {}),
+    "com.microsoft.FastGelu(x, b)": ({"x": X}, {"b": normal(32)}),
+    "com.microsoft.BiasGelu(x, b)": ({"x": X}, {"b": normal(32)}),
+    "com.microsoft.QuickGelu(x)": ({"x": X}, {}),
+    "com.microsoft.FusedMatMul<transB = 1, alpha = 0.5>(x, x)": ({"x": X}, {}),
+    "com.microsoft.SkipLayerNormalization(x, x, g, b, b)": ({"x": X}, SCALE),
+    "com.microsoft.SkipSimplifiedLayerNormalization(x, x, g, b)": ({"x": X}, SCALE),
+    "SimplifiedLayerNormalization(x, g)": ({"x": X}, {"g": normal(32)}),
+    "com.microsoft.Attention<num_heads = 4>(x, w, b, m)": (
+        {"x": X, "m": np.int32([5, 3])},
+        {"w": normal(32, 96) / 6, "b": normal(96)},
+    ),
+    "com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(x, x, x)": ({"x": X}, {}),
+    'com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 2>(x, k, k, "", "", n, t)': (
+        {"x": X, "k": normal(2, 5, 16)},
+        {"n": np.int32([4, 4]), "t": np.int32(5)},
+    ),
+    "com.microsoft.RotaryEmbedding(x, p, c, s)": (
+        {"x": X, "p": rng.integers(8, size=(2, 5))},
+        {"c": normal(8, 4), "s": normal(8, 4)},
+    ),
+    "com.microsoft.EmbedLayerNormalization(i, i, w, w, w, g, b)": (
+        {"i": rng.integers(8, size=(2, 5), dtype=np.int32)},
+        SCALE | {"w": normal(8, 32)},
+    ),
+    "com.microsoft.MatMulNBits<K = 32, N = 19, bits = 4, block_size = 16>(x, w, s)": (
+        {"x": X},
+        {"w": octets(19, 2, 8) * 3, "s": normal(38)},
+    ),
+    "com.microsoft.MatMulNBits<K = 32, N = 19, bits = 8, block_size = 16>(x, w, s, z)": (
+        {"x": X},
+        {"w": octets(19, 2, 16), "s": normal(38), "z": octets(38)},
+    ),
+    "com.microsoft.DynamicQuantizeMatMul(x, w, s, z)": ({"x": X}, STEPS | {"w": octets(32, 7)}),
+    'com.microsoft.QGemm(a, s, z, w, s, z, "", t, z)': (
+        {"a": octets(5, 32)},
+        STEPS | {"w": octets(32, 7)},
+    ),
+    "com.microsoft.QLinearAdd(a, s, z, b, s, z, t, z)": (BYTES, STEPS),
+    "com.microsoft.QLinearMul(a, s, z, b, s, z, t, z)": (BYTES, STEPS),
+    "com.microsoft.QLinearConcat<axis = 1>(t, z, a, s, z, b, t, z)": (BYTES, STEPS),
+    "com.microsoft.QLinearSigmoid(a, s, z, s, z)": (BYTES, STEPS),
+    "com.microsoft.QLinearLeakyRelu<alpha = 0.3>(a, s, z, s, z)": (BYTES, STEPS),
+    "com.microsoft.QLinearGlobalAveragePool(a, s, z, s, z)": (BYTES, STEPS),
+    "com.microsoft.QLinearAveragePool<kernel_shape = [2, 2]>(a, s, z, s, z)": (BYTES, STEPS),
+}
+
+
+@pytest.mark.parametrize("call", CASES)
+def test_agrees_with_onnx_runtime(call):
+    feeds, weights = CASES[call]
+    outputs = (
+        "y, m2"
+        if "Embed" in call and "Rotary" not in call
+        else "y, k2, v2"
+        if "Group" in call
+        else "y"
+    )
+    model = build(f"{outputs} = {call}", feeds, weights)
+    (expected,) = onnxruntime.InferenceSession(model).run(None, feeds)
+    (actual,) = InferenceSession(model).run(None, feeds)
+    assert actual.dtype == expected.dtype
+    # A requantized value may be one step off.
+    tolerance = 1 if expected.dtype == np.uint8 else 1e-5 * np.abs(expected).max()
+    np.testing.assert_allclose(actual.astype(float), expected, rtol=0, atol=tolerance)
+
+
+COUNT = 100_000
+DRAWS = {
+    f"RandomNormal<shape = [{COUNT}], mean = 3.0, scale = 2.0>()": (3, 2),
+    "RandomNormalLike(x)": (0, 1),
+    f"RandomUniform<shape = [{COUNT}], low = -1.0, high = 5.0>()": (2, 6 / 12**0.5),
+    "RandomUniformLike(x)": (0.5, 1 / 12**0.5),
+    "Bernoulli(x)": (0.2, 0.4),
+    "Dropout(x, half, on)": (0.2, 0.2),
+    f"Multinomial<sample_size = {COUNT}>(logits)": (0.8, 0.4),
+}
+
+
+@pytest.mark.parametrize("call", DRAWS)
+def test_distribution_and_seed(call):
+    feeds = {"x": np.full(COUNT, 0.2, np.float32)}
+    weights = {"half": np.float32(0.5), "on": True, "logits": np.log(np.float32([[1, 4]]))}
+    model = build(f"y = {call}", feeds, weights)
+    first, twin, other = (InferenceSession(model, seed=seed) for seed in (1, 1, 2))
+    (y,) = first.run(None, feeds)
+    mean, deviation = DRAWS[call]
+    assert y.mean() == pytest.approx(mean, abs=5 * deviation / COUNT**0.5)
+    assert y.std() == pytest.approx(deviation, rel=0.02)
+    assert np.array_equal(y, twin.run(None, feeds)[0])
+    assert not np.array_equal(y, other.run(None, feeds)[0])
+    assert not np.array_equal(y, first.run(None, feeds)[0])
