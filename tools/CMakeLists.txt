@@ -10,9 +10,9 @@ add_onnx_lite_tool(onnx-lite-run
   onnx-lite-run.cpp run/Arrays.cpp run/Profile.cpp run/Summary.cpp
   LINK OnnxLiteCommandLine)
 
+set(tools onnx-lite-opt onnx-lite-run onnx-lite-translate)
+set_target_properties(${tools} PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})
 if(NOT SKBUILD)
-  set(tools onnx-lite-opt onnx-lite-run onnx-lite-translate)
-  set_target_properties(${tools} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${tools} DESTINATION bin)
   install(FILES ../utils/cmake/OnnxLiteConfig.cmake DESTINATION lib/cmake/OnnxLite)
   install(FILES ../include/onnx-lite/Runtime/Interface.h

@@ -1,5 +1,5 @@
 // The sizes past which the importer refuses a model or stops folding. The
-// refusals are listed in docs/importer.md.
+// refusals are listed in docs/guarantees.md.
 
 #ifndef ONNX_LITE_LIB_IMPORT_LIMITS_H
 #define ONNX_LITE_LIB_IMPORT_LIMITS_H

@@ -223,16 +223,10 @@ ElementsAttr ModelFile::readElements(MLIRContext *context,
   ElementsAttr elements = takeElements(
       context, isSmall ? copy = proto : const_cast<onnx::TensorProto &>(proto),
       path);
+  for (const onnx::StringStringEntryProto &entry : proto.external_data())
+    if (entry.key() == "location")
+      externalFiles.insert(findExternalFile(path, entry.value()));
   return taken[&proto] = elements;
-}
-
-std::set<std::string> ModelFile::getExternalFiles() const {
-  std::set<std::string> files;
-  for (const onnx::TensorProto *proto : taken.keys())
-    for (const onnx::StringStringEntryProto &entry : proto->external_data())
-      if (entry.key() == "location")
-        files.insert(findExternalFile(path, entry.value()));
-  return files;
 }
 
 Tensor ModelFile::read(GraphBuilder &builder, const onnx::TensorProto &proto) {

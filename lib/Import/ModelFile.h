@@ -25,19 +25,22 @@ public:
 
   const onnx::ModelProto &getModel() const { return model; }
 
-  /// `proto` must outlive this, and can be read again only through it.
+  /// `proto` must outlive all reading, and can be read again only through this.
   ElementsAttr readElements(MLIRContext *context,
                             const onnx::TensorProto &proto);
   Tensor read(GraphBuilder &builder, const onnx::TensorProto &proto);
   Tensor read(GraphBuilder &builder, const onnx::SparseTensorProto &proto);
 
   /// The paths of the external data that has been read.
-  std::set<std::string> getExternalFiles() const;
+  const std::set<std::string> &getExternalFiles() const {
+    return externalFiles;
+  }
 
 private:
   std::string path;
   onnx::ModelProto model;
   DenseMap<const onnx::TensorProto *, ElementsAttr> taken;
+  std::set<std::string> externalFiles;
 };
 
 } // namespace mlir::onnx_lite

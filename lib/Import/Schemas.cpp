@@ -22,6 +22,7 @@ void onnx_lite::checkSchema(const Node::State &node) {
              schema.max_input());
   checkCount("outputs", node.proto.output_size(), schema.min_output(),
              schema.max_output());
+  llvm::StringMap<std::string> bound;
   for (auto [index, input] : llvm::enumerate(node.inputs)) {
     const Parameter &formal =
         schema.inputs()[std::min(index, schema.inputs().size() - 1)];
@@ -32,6 +33,12 @@ void onnx_lite::checkSchema(const Node::State &node) {
                       [&](onnx::DataType known) { return *known == type; }))
       refuse("input {0} ({1}) cannot have the type {2}", index,
              formal.GetName(), type);
+    const std::string &first =
+        bound.try_emplace(formal.GetTypeStr(), type).first->second;
+    if (formal.GetIsHomogeneous() && type != first)
+      refuse("input {0} ({1}) has the type {2}, but must be {3} like an "
+             "earlier one",
+             index, formal.GetName(), type, first);
   }
   for (StringRef name : llvm::make_first_range(node.attributes))
     if (!schema.attributes().contains(name.str()))
@@ -89,8 +96,15 @@ Results Importer::expand(Node::State &node) {
 
   onnx::NodeProto resolved = node.proto;
   resolved.clear_attribute();
-  for (const auto &[name, attribute] : node.attributes)
+  for (const auto &[name, attribute] : node.attributes) {
     (*resolved.add_attribute() = *attribute.proto).set_name(name.str());
+    // The body of SequenceMap is built from these types.
+    for (const onnx::ValueInfoProto &output : attribute.proto->g().output())
+      if (!output.type().has_tensor_type())
+        refuse("output \"{0}\" of the graph \"{1}\" must declare a tensor type",
+               output.name(), name);
+  }
+
   std::vector<onnx::TypeProto> types;
   for (const Datum &input : node.inputs)
     types.push_back(input ? writeType(getType(input)) : onnx::TypeProto());

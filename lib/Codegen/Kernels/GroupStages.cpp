@@ -76,9 +76,13 @@ Group Grouper::describe(const Stage &stage) {
     least = std::min(least, aligned);
   }
 
-  group.maxEndRow = stage.getFirstUnrolled().value_or(rank - 1);
+  group.maxEndRow = rank - 1;
   if (isa<ScatterOp, ScanOp>(stage.result)) {
     group.maxEndRow = -1;
+  } else if (std::optional<int64_t> unrolled = stage.getFirstUnrolled()) {
+    // Every dimension between the rows and the columns is unrolled.
+    group.minEndRow = group.maxEndRow = *unrolled;
+
   } else if (auto contraction = Contraction::match(stage.reduction, shapes)) {
     group.firstRow = contraction->firstRow;
     group.minEndRow = group.maxEndRow = contraction->endRow;
