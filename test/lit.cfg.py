@@ -6,7 +6,6 @@
 import os
 import platform
 
-
 import lit.formats
 
 config.name = "onnx-lite"

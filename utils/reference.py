@@ -41,11 +41,12 @@ def operators() -> str:
     listed = ", ".join(STATIC_OPERANDS)
     return f"""# Operators
 
-Each operator is supported from the opset in its row to the newest in onnx 1.22. `--custom-op` can bind a
-function of yours to any that is not. [Contributing](contributing.md#adding-an-operator) shows how to add one.
+Each operator is supported from the opset in its row to the newest in onnx 1.22. `--custom-op` can
+bind a function of yours to any that is not. [Contributing](contributing.md#adding-an-operator)
+shows how to add one.
 
-Any size may be open, except one that sets a result's rank where the file declares none, or a filter's
-length. These operators have such an operand: {listed}.
+Any size may be open, except one that sets a result's rank where the file declares none, or a
+filter's length. These operators have such an operand: {listed}.
 
 {output_of("onnx-lite-translate", "--list-operators")}"""
 

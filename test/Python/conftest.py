@@ -4,9 +4,7 @@ import os
 
 import pytest
 
-
 from onnx_lite import _compiler
-
 
 os.environ["ONNX_LITE_VERIFY_EACH"] = "1"
 

@@ -9,6 +9,7 @@ import pytest
 from support import ROOT
 
 PAGES = [f"docs/{name}.md" for name in ("c-api", "getting-started", "python-api", "tools")]
+PAGES.append("README.md")
 
 
 @pytest.mark.parametrize("page", PAGES)

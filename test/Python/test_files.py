@@ -57,7 +57,9 @@ def test_functions_nest_and_overload_and_pass_attributes():
     header = '<domain: "com.example", {}opset_import: ["": 25, "com.example": 1]>'
     model = parse(f"""
     g (float[2] x) => (y) {{ t = com.example.F<k = 3.0>(x)  y = com.example.F(t) }}
-    {header.format("")} F <k: float = 10.0> (a) => (b) {{ b = com.example.F:inner<c: float = @k>(a) }}
+    {header.format("")} F <k: float = 10.0> (a) => (b) {{
+      b = com.example.F:inner<c: float = @k>(a)
+    }}
     {header.format('overload: "inner", ')} F <c> (a) => (b) {{
       factor = Constant<value_float: float = @c>()
       b = Mul(a, factor)

@@ -76,7 +76,7 @@ class Generator:
     def pick(self, choices: Sequence[Any]) -> Any:
         if not choices:
             raise Unsuitable
-        return choices[self.rng.integers(len(choices))]
+        return choices[int(self.rng.integers(len(choices)))]
 
     def size(self) -> int:
         return 0 if self.has_zeros and self.chance(0.2) else int(self.pick(SIZES))

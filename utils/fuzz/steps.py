@@ -144,7 +144,7 @@ def matmul(g: Generator) -> str:
     return g.node("MatMul", x, g.draw(shape, dtype_of(g, x), 0.7, 0.99 / np.sqrt(depth)))
 
 
-def window(g: Generator, kernel: list[int]) -> dict[str, list[int]]:
+def window(g: Generator, kernel: list[int]) -> dict[str, Any]:
     if g.chance(0.5):
         return {"pads": [side // 2 for side in 2 * kernel]}
     return {
@@ -177,7 +177,10 @@ def convolve(g: Generator) -> str:
 def pool(g: Generator) -> str:
     x = nonempty(g, g.operand([3, 4], "f"))
     kernel = [min(g.pick([2, 3]), size) for size in g.shape(x)[2:]]
-    attributes = window(g, kernel) | {"kernel_shape": kernel, "dilations": [1] * len(kernel)}
+    attributes: dict[str, Any] = window(g, kernel) | {
+        "kernel_shape": kernel,
+        "dilations": [1] * len(kernel),
+    }
     return g.node(g.pick(["MaxPool", "AveragePool"]), x, **attributes)
 
 
@@ -190,7 +193,7 @@ def quantized(g: Generator) -> str:
     steps = g.node("QuantizeLinear", x, scale, zero)
     is_conv = len(g.shape(x)) > 2 and g.chance(0.6)
     shape, groups = filters(g, x) if is_conv else ([g.shape(x)[-1], g.size() or 1], 1)
-    attributes = {"group": groups, **window(g, shape[2:])} if is_conv else {}
+    attributes: dict[str, Any] = {"group": groups, **window(g, shape[2:])} if is_conv else {}
     if g.chance(0.4):
         weights = g.draw(shape, np.uint8, 0.8), zero, g.draw([], np.uint8, 1)
         op = "ConvInteger" if is_conv else "MatMulInteger"
