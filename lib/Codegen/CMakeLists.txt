@@ -11,6 +11,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Kernels/LowerToLoops.cpp
   Kernels/OutlineKernels.cpp
   Pipelines.cpp
+    Rewrites/CompressedWeights.cpp
   Rewrites/PackOperands.cpp
   Rewrites/ShareConcats.cpp
   Rewrites/TensorBuilder.cpp
@@ -26,6 +27,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Tiling/TileAndVectorize.cpp
   Tiling/Tracer.cpp
   Tiling/Transposer.cpp
-  Tiling/Vectorizer.cpp
+    Tiling/Vectorizer.cpp
+  Tiling/WidenPanel.cpp
   LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteSupport)
 target_include_directories(OnnxLiteCodegen PRIVATE .)

@@ -104,6 +104,25 @@ def test_half_precision_product(graph):
     graph.check("y = MatMul(x, w)", 1e-3)
 
 
+@pytest.mark.parametrize("kind", ["INT4", "UINT4", "INT8", "UINT8"])
+@pytest.mark.parametrize("block", [0, 16, 32])
+def test_product_with_compressed_weights(graph, kind, block):
+    graph.rng = np.random.default_rng([graph.rng.integers(1000), block, *kind.encode()])
+
+    k, n = graph.pick([65, 128, 2053, 4099]), graph.pick([65, 88, 97, 130])
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, kind))
+    parameters = [n, -(-k // block)] if block else [n]
+    graph.input("x", [graph.pick(), k], [0])
+    graph.weight("s", parameters)
+    for name, shape in [("q", [n, k]), ("z", parameters)]:
+        value = graph.draw(shape, np.uint8).astype(dtype)
+        graph.weights.append(onnx.numpy_helper.from_array(value, name))
+    graph.check(
+        f"w = DequantizeLinear<axis = {int(block > 0)}, block_size = {block}>(q, s, z)"
+        "y = Gemm<transB = 1>(x, w)"
+    )
+
+
 @pytest.mark.parametrize("lhs", [np.uint8, np.int8])
 def test_integer_product(graph, lhs):
     graph.input("x", [graph.pick(), k := graph.pick()], [0], lhs)

@@ -29,6 +29,9 @@ def PackOperands : Pass<"onnx-lite-pack-operands", "func::FuncOp"> {
     The right operand becomes `[n / p][k...][p]`, where `p` is the width of the
     tile, if it is constant, large or not contiguous along `n`. The left operand
     is read in place, unless it is padded or transposed.
+
+    Weights that are converted or dequantized from narrower ones are packed in
+    that form, and an op marked `onnx_lite.decode` widens them in registers.
   }];
 }
 

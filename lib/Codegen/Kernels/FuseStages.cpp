@@ -2,6 +2,7 @@
 
 #include "Analysis/Shapes.h"
 #include "Analysis/Stage.h"
+#include "Rewrites/CompressedWeights.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/TensorOps.h"
@@ -228,7 +229,7 @@ void Fuser::place(Operation *op) {
                     .feedsVariable = !isConstant(end->getResult(0))};
     return;
   }
-  if (op->hasAttr(kUnrollAttr) && !end) {
+  if ((op->hasAttr(kUnrollAttr) && !end) || op->hasAttr(kDecodeAttr)) {
     readings[op] = {.frame = op, .feedsVariable = true};
     return;
   }

@@ -2,6 +2,7 @@
 
 #include "Analysis/Contraction.h"
 #include "Analysis/Stage.h"
+#include "Rewrites/CompressedWeights.h"
 #include "Rewrites/TensorBuilder.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -264,6 +265,9 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
       if (isThin)
         continue;
       int64_t width = chooseRegisterTile(cpu, *contraction).vectors * lanes;
+      if (hasWeights &&
+          succeeded(packCompressedWeights(*contraction, width, lanes, shapes)))
+        continue;
       // Rows of a wide matrix fall into few cache sets, and many pages.
       bool isScattered = shapes.estimate(contraction->columns) > width &&
                          shapes.estimate(contraction->depth) * width *

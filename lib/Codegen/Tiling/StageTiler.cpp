@@ -18,12 +18,14 @@ StageTiler::StageTiler(ImplicitLocOpBuilder &builder, Shapes &shapes,
       tasks(tasks),
       schedule(TileSchedule::read(stage.result).value_or(TileSchedule())),
       bounds(std::move(bounds)), loops(builder, shapes.algebra),
-      transposer(builder, memory), vectorizer(
-                                       builder, shapes,
-                                       [this](Value leaf, const Point &point) {
-                                         return transposer.load(leaf, point);
-                                       },
-                                       contract),
+      transposer(builder, memory),
+      vectorizer(
+          builder, shapes,
+          [this](Value leaf, const Point &point) {
+            return isLeaf(leaf) ? transposer.load(leaf, point)
+                                : readPanel(point);
+          },
+          contract),
       shape(shapes.of(stage.anchor)) {
   if (stage.reduction && !stage.getFirstUnrolled())
     reduction = shapes.ofReduction(stage.reduction);
@@ -36,6 +38,7 @@ void StageTiler::allocate() {
     partialSums =
         memory.allocateRows(builder, getElementTypeOrSelf(stage.anchor),
                             schedule.vectors * schedule.lanes);
+  allocatePanel();
 }
 
 void StageTiler::forEachRowTile(function_ref<void(IndexExpr, int64_t)> body) {
@@ -99,6 +102,8 @@ void StageTiler::emit() {
     forEachColumnTile([&](ArrayRef<Vector> columns) {
       loops.repeat(countBlocks(schedule.block, depth), [&](const IndexExpr &n) {
         Span block = Span::block(n, schedule.block, depth);
+        if (panel)
+          return emitWithPanel(middle, columns, block);
         forEachRowTile([&](const IndexExpr &row, int64_t rows) {
           emitTile(createTile(row, rows, middle, columns, block));
         });

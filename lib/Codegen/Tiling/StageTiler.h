@@ -43,6 +43,13 @@ private:
   void emitBlockedTile(const Tile &tile);
   void write(Point point, Value value);
 
+  // In WidenPanel.cpp.
+  void allocatePanel();
+  void widenPanel(ArrayRef<Vector> columns, const Span &block);
+  Value readPanel(const Point &point);
+  void emitWithPanel(const Span &middle, ArrayRef<Vector> columns,
+                     const Span &block);
+
   // In Reduce.cpp.
   Carried startSums(const Tile &tile);
   void reduce(const Tile &tile, Indices counters, Carried &sums);
@@ -69,6 +76,10 @@ private:
   size_t blockedLoop = 0;
   /// Holds a panel's sums between the blocks of the reduction.
   std::optional<Buffer> partialSums;
+  /// Holds a block of compressed weights, widened, from the row `panelBegin`
+  /// on.
+  std::optional<Buffer> panel;
+  IndexExpr panelBegin;
 };
 
 } // namespace mlir::onnx_lite

@@ -29,8 +29,9 @@ Value Vectorizer::read(Value tensor, Point point) {
                         lanes.condition);
   Value value = computed[key][point.indices];
   if (!value || !isVisible(value, builder)) {
-    value = isLeaf(tensor) ? readLeaf(tensor, point)
-                           : compute(tensor.getDefiningOp(), point);
+    value = isLeaf(tensor) || tensor == extraLeaf
+                ? readLeaf(tensor, point)
+                : compute(tensor.getDefiningOp(), point);
     computed[key][point.indices] = value;
   }
   return value;

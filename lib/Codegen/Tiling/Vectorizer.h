@@ -49,6 +49,9 @@ public:
   void branchOnPadding(const IndexExpr &index, const IndexExpr &size,
                        SmallVector<Value> &values, function_ref<void()> body);
 
+  /// Makes `tensor` a leaf too, until the next call.
+  void setExtraLeaf(Value tensor) { extraLeaf = tensor; }
+
   /// Drops the remembered values, which keeps look-ups quick.
   void forget() { computed.clear(); }
 
@@ -61,6 +64,7 @@ private:
   ImplicitLocOpBuilder &builder;
   Shapes &shapes;
   LeafReader readLeaf;
+  Value extraLeaf;
   bool contract;
 
   /// By tensor and predicates, and then by indices.
