@@ -17,3 +17,13 @@ func.func @bytes(%x: tensor<132x96xui8>, %w: tensor<96x256xi8>) -> tensor<132x25
   %0 = onnx_lite.gemm %x, %w : tensor<132x96xui8>, tensor<96x256xi8> to tensor<132x256xi32>
   return %0 : tensor<132x256xi32>
 }
+
+// Weights that are converted stay narrow, two to a byte if they fit.
+// NARROW-LABEL: @nibbles
+// NARROW: ins(%{{.*}} : tensor<1x2x1x8xi8>) {{.*}}onnx_lite.decode
+func.func @nibbles(%x: tensor<132x2xf32>) -> tensor<132x16xf32> {
+  %q = onnx_lite.constant dense<"0x000102030405060707060504030201000F0E0D0C0B0A090808090A0B0C0D0E0F"> : tensor<2x16xui8>
+  %w = onnx_lite.cast %q : tensor<2x16xui8> to tensor<2x16xf32>
+  %0 = onnx_lite.gemm %x, %w : tensor<132x2xf32>, tensor<2x16xf32> to tensor<132x16xf32>
+  return %0 : tensor<132x16xf32>
+}

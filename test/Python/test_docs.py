@@ -8,8 +8,8 @@ import pytest
 
 from support import ROOT
 
-PAGES = [f"docs/{name}.md" for name in ("c-api", "getting-started", "python-api", "tools")]
-PAGES.append("README.md")
+NAMES = ("c-api", "decoders", "getting-started", "python-api", "tools")
+PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES)]
 
 
 @pytest.mark.parametrize("page", PAGES)

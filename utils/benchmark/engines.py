@@ -151,6 +151,8 @@ class OpenVino(Engine):
 
     def load(self, job: Job, module: Any) -> Loaded:
         settings = {
+            # Otherwise it quantizes activations that the model leaves in float32.
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
             "INFERENCE_NUM_THREADS": job.threads,
             "INFERENCE_PRECISION_HINT": "f32",
             "PERFORMANCE_HINT": "LATENCY",

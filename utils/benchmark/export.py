@@ -22,6 +22,7 @@ class Export:
     module: nn.Module
     inputs: dict[str, torch.Tensor]
     symbolic: dict[str, dict[int, str]] = field(default_factory=dict)
+    outputs: list[str] = field(default_factory=lambda: ["output"])
 
 
 def images(batch: int = 1) -> torch.Tensor:
@@ -107,6 +108,48 @@ def whisper_encoder() -> Export:
     return Export(FirstOutput(model.encoder, list(inputs)), inputs)
 
 
+class CachedDecoder(nn.Module):
+    """Takes and returns each layer's keys and values as plain tensors."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, *inputs: torch.Tensor) -> list[torch.Tensor]:
+        from transformers import DynamicCache
+
+        tokens, mask, positions, *past = inputs
+        cache = DynamicCache()
+        for layer in range(len(past) // 2):
+            cache.update(past[2 * layer], past[2 * layer + 1], layer)
+        result = self.model(
+            tokens, attention_mask=mask, position_ids=positions, past_key_values=cache
+        )
+        return [result.logits, *(x for layer in cache.layers for x in (layer.keys, layer.values))]
+
+
+def decoder(repository: str) -> Export:
+    from transformers import AutoModelForCausalLM
+
+    model = AutoModelForCausalLM.from_pretrained(
+        repository, attn_implementation="eager", dtype=torch.float32
+    )
+    config = model.config
+    heads = getattr(config, "num_key_value_heads", config.num_attention_heads)
+    inputs = {
+        "input_ids": torch.tensor([[500, 600]]),
+        "attention_mask": torch.ones(1, 5, dtype=torch.int64),
+        "position_ids": torch.tensor([[3, 4]]),
+    }
+    axes = {name: {1: "total" if "mask" in name else "sequence"} for name in inputs}
+    parts = [f"{i}.{part}" for i in range(config.num_hidden_layers) for part in ("key", "value")]
+    for part in parts:
+        name = f"past_key_values.{part}"
+        inputs[name] = torch.randn(1, heads, 3, config.hidden_size // config.num_attention_heads)
+        axes[name] = {2: "past"}
+    return Export(CachedDecoder(model), inputs, axes, ["logits", *(f"present.{p}" for p in parts)])
+
+
 class SequenceClassifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -151,6 +194,8 @@ EXPORTS: dict[str, Callable[[], Export]] = {
     "vit_b16": vit,
     "whisper_tiny_encoder": whisper_encoder,
     "lstm": lambda: Export(SequenceClassifier(), {"input": torch.randn(1, 50, 64)}),
+    "distilgpt2": partial(decoder, "distilbert/distilgpt2"),
+    "smollm": partial(decoder, "HuggingFaceTB/SmolLM2-135M-Instruct"),
     "lenet": lenet,
     "mlp": mlp,
 }
@@ -170,7 +215,7 @@ def write(name: str, path: Path) -> None:
         tuple(export.inputs.values()),
         path,
         input_names=list(export.inputs),
-        output_names=["output"],
+        output_names=export.outputs,
         dynamic_axes=export.symbolic,
         opset_version=OPSET,
         dynamo=False,

@@ -38,7 +38,25 @@ MAIN = (
 LARGE = ("vit_b16", "whisper_tiny_encoder", "bert_base_512", "resnet50_batch8")
 SYMBOLIC = ("resnet50_symbolic", "bert_base_symbolic")
 QUANTIZED = ("resnet50_qdq", "mobilenet_v2_qdq", "bert_base_dynamic", "minilm_dynamic")
-GROUPS = {"main": MAIN, "large": LARGE, "symbolic": SYMBOLIC, "quantized": QUANTIZED}
+# A decoder's file serves a prompt of 128 tokens, and then a step of one.
+PHASES = {
+    "prompt": {"sequence": 128, "past": 0, "total": 128},
+    "step": {"sequence": 1, "past": 128, "total": 129},
+}
+DECODERS = tuple(
+    f"{name}{form}_{phase}"
+    for name in ("distilgpt2", "smollm")
+    for form in ("", "_4bit")
+    for phase in PHASES
+)
+GROUPS = {
+    "main": MAIN,
+    "large": LARGE,
+    "symbolic": SYMBOLIC,
+    "quantized": QUANTIZED,
+    "decoder": DECODERS,
+}
+
 
 # The sizes at which the models with symbolic ones run. Any other is 1.
 SIZES = {"height": 224, "width": 224, "sequence": 128, "sequence_length": 32}
@@ -87,10 +105,12 @@ def export(names: list[str], folder: Path) -> None:
 
 
 def original_of(name: str) -> str:
-    return name.rpartition("_")[0] if name in QUANTIZED else name
+    if name in QUANTIZED + DECODERS:
+        return name.rpartition("_")[0].removesuffix("_4bit")
+    return name
 
 
-def make_feeds(graph: onnx.GraphProto, seed: int = 0) -> Feeds:
+def make_feeds(graph: onnx.GraphProto, seed: int = 0, sizes: dict[str, int] = SIZES) -> Feeds:
     rng = np.random.default_rng(seed)
     weights = {tensor.name for tensor in graph.initializer}
     feeds = {}
@@ -98,7 +118,7 @@ def make_feeds(graph: onnx.GraphProto, seed: int = 0) -> Feeds:
         if value.name in weights:
             continue
         tensor = value.type.tensor_type
-        shape = [dim.dim_value or SIZES.get(dim.dim_param, 1) for dim in tensor.shape.dim]
+        shape = [dim.dim_value or sizes.get(dim.dim_param, 1) for dim in tensor.shape.dim]
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         if dtype.kind == "f":
             feeds[value.name] = rng.standard_normal(shape).astype(dtype)
@@ -152,7 +172,13 @@ def quantize(original: Path, path: Path) -> None:
 
     partial = path.with_suffix(".partial")
     weights = quantization.QuantType.QInt8
-    if path.stem.endswith("_dynamic"):
+    if path.stem.endswith("_4bit"):
+        from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+        quantizer = MatMulNBitsQuantizer(onnx.load(original), block_size=32, is_symmetric=True)
+        quantizer.process()
+        partial.write_bytes(quantizer.model.model.SerializeToString())
+    elif path.stem.endswith("_dynamic"):
         quantization.quantize_dynamic(original, partial, weight_type=weights)
     else:
         graph = onnx.load(original).graph
@@ -183,11 +209,18 @@ def load(name: str, folder: Path) -> Model:
         tolerance = QUANTIZED_SLACK * model.error(run_reference(path, model.feeds))
         return Model(path, model.feeds, model.expected, model.operations, True, tolerance)
 
+    stem, sizes = path.stem, SIZES
+    if name in DECODERS:
+        file, _, phase = name.rpartition("_")
+        path, sizes = folder / f"{file}.onnx", PHASES[phase]
+        if not path.exists():
+            quantize(folder / f"{original_of(name)}.onnx", path)
+
     status = path.stat()
-    facts = folder / f"{path.stem}.{status.st_size:x}{status.st_mtime_ns:x}.npz"
+    facts = folder / f"{stem}.{status.st_size:x}{status.st_mtime_ns:x}.npz"
     if not facts.exists():
         proto = onnx.load(path)
-        feeds = make_feeds(proto.graph)
+        feeds = make_feeds(proto.graph, sizes=sizes)
         arrays: dict[str, Any] = {f"in{key}": value for key, value in feeds.items()}
         arrays |= {f"out{i}": value for i, value in enumerate(run_reference(path, feeds))}
         folder.mkdir(parents=True, exist_ok=True)
@@ -198,4 +231,5 @@ def load(name: str, folder: Path) -> Model:
             {key.removeprefix("in"): saved[key] for key in saved if key.startswith("in")},
             [saved[key] for key in saved if key.startswith("out")],
             int(saved["count"]),
+            quantized=path.stem.endswith("_4bit"),
         )
