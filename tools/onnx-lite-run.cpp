@@ -172,12 +172,14 @@ static bool reportOutputs(ArrayRef<OnnxLitePort> ports,
 static void printTime(double duration, function_ref<void()> call) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
-  for (double total = 0; total < duration * 1e3; total += times.back()) {
+  double total = 0;
+  while (total < duration * 1e3) {
     Clock::time_point start = Clock::now();
     call();
     times.push_back(
         std::chrono::duration<double, std::milli>(Clock::now() - start)
             .count());
+    total += times.back();
   }
   llvm::outs() << llvm::format("%zu calls: median %.4g ms, fastest %.4g ms\n",
                                times.size(), getMedian(times),
