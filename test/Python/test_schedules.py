@@ -154,6 +154,19 @@ def test_grouped_convolution(graph, rank):
     )
 
 
+def test_depthwise_transposed_convolution(graph):
+    channels, side, dilation = graph.pick([5, 17, 32]), graph.pick([2, 3, 4]), graph.pick([1, 2])
+    graph.input("x", [2, channels, graph.pick([3, 8]), graph.pick([5, 13])], [0, 2])
+    weights = graph.weight("w", [channels, 1, side, side])
+    attributes = f"group = {channels}, strides = [2, 2], dilations = [{dilation}, {dilation}]"
+    actual = graph.run(f"y = ConvTranspose<{attributes}>(x, w)")
+    x, expected = graph.feeds["x"], np.zeros_like(actual)
+    for i, j in np.ndindex(side, side):
+        taps = expected[..., i * dilation :: 2, j * dilation :: 2][..., : x.shape[2], : x.shape[3]]
+        taps += x * weights[:, :, i, j, None]
+    np.testing.assert_allclose(actual, expected, atol=1e-5)
+
+
 def test_depthwise_then_pointwise(graph):
     c, side, stride = graph.pick([8, 24, 49]), graph.pick([3, 5]), graph.pick([1, 2])
     graph.input("x", [1, c, graph.pick([7, 33]), graph.pick([14, 49, 97])], [2, 3])

@@ -56,6 +56,7 @@ private:
   bool canCarry(Operation *op, const DenseSet<Value> &carried);
   bool keepsVectorsWhole(ReshapeOp op);
   bool onlySplits(ReshapeOp op);
+  bool keepsMatrices(ReshapeOp op);
   bool repeats(OpOperand &use);
   bool isExpansion(Operation *op);
   bool mustStore(Operation *op, const Reading &reading);
@@ -101,6 +102,14 @@ bool Fuser::onlySplits(ReshapeOp op) {
       covered *= *piece++;
     return covered == size;
   });
+}
+
+/// Whether `op` only regroups a batch of matrices, as when attention heads
+/// share their keys.
+bool Fuser::keepsMatrices(ReshapeOp op) {
+  Shape from = shapes.of(op.getInput()), to = shapes.of(op);
+  return to.size() > 2 && from.size() > 2 && to.back() != 1 &&
+         ArrayRef(from).take_back(2) == ArrayRef(to).take_back(2);
 }
 
 /// Whether `op` can be applied to a tile's sums before they leave the
@@ -245,7 +254,8 @@ void Fuser::place(Operation *op) {
     // Merged dimensions would be taken apart again for every vector.
     if (auto reshape = dyn_cast<ReshapeOp>(reader))
       escapes |= getStorage(reader) != Storage::None ||
-                 (!isa<linalg::FillOp>(op) && !onlySplits(reshape));
+                 (!isa<linalg::FillOp>(op) && !onlySplits(reshape) &&
+                  !(isExpansion(op) && keepsMatrices(reshape)));
 
     Reading next = readings.lookup(reader);
     if (getStorage(reader) != Storage::None)

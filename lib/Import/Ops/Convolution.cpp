@@ -137,6 +137,27 @@ static Tensor splitPhases(Tensor filters, int64_t axis, int64_t stride,
 
 /// The outputs at one offset within a stride, a phase, are a plain convolution
 /// of the input. All phases are computed as channels, and then interleaved.
+/// `filters` is `[taps..., c, groups, m]`. The result's channels are
+/// `[groups, m]`.
+static Tensor convolvePhases(const Tensor &x, const Tensor &filters,
+                             const Ints &dilations) {
+  auto apply = [&](const Tensor &part) {
+    return conv(x, part.flatten(-2), Ints(dilations.size(), 1), dilations,
+                filters.dim(-2).getConstantTerm(), widen(x.type()));
+  };
+  // So few results of one channel would leave most of a vector empty, while a
+  // depthwise convolution for each has vectors along the groups.
+  constexpr int64_t kMostApart = 8;
+  std::optional<int64_t> count = filters.dim(-1).getConstant();
+  if (filters.dim(-3) != 1 || !count || *count < 2 || *count > kMostApart ||
+      filters.dim(-2).getConstantTerm() <= *count)
+    return apply(filters);
+  Tensors parts;
+  for (int64_t index : llvm::seq(*count))
+    parts.push_back(apply(filters.slice(-1, index, 1)).unsqueeze({-2}));
+  return concat(parts, -2).moveAxis(-1, -2).flatten(-2);
+}
+
 static Tensor importConvTranspose(Node &node) {
   GraphBuilder &builder = node.builder();
   Tensor x = toChannelsLast(node.input(0));
@@ -174,9 +195,9 @@ static Tensor importConvTranspose(Node &node) {
   order.append({1, 0});
   order.append(phaseAxes);
   order.push_back(2);
-  Tensor y = conv(padSpatial(x, low, high, builder.scalar(x.type(), 0)),
-                  filters.transpose(order).flatten(rank + 1), Ints(rank, 1),
-                  dilations, groups, widen(x.type()));
+  Tensor y =
+      convolvePhases(padSpatial(x, low, high, builder.scalar(x.type(), 0)),
+                     filters.transpose(order).flatten(rank + 2), dilations);
 
   Shape parts{groups}, interleaved{y.dim(0)};
   Axes shuffle{0};
