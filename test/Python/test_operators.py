@@ -1,5 +1,7 @@
 """Operators that ONNX's suites leave out, against ONNX Runtime or their distributions."""
 
+import os
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -132,3 +134,21 @@ def test_distribution_and_seed(call):
     assert np.array_equal(y, twin.run(None, feeds)[0])
     assert not np.array_equal(y, other.run(None, feeds)[0])
     assert not np.array_equal(y, first.run(None, feeds)[0])
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ONNX_LITE_SCHEDULE_SEEDS", "12"))))
+def test_block_quantized_product_of_any_shape(seed):
+    random = np.random.default_rng(seed)
+    choices = [1, 3, 20], [5, 16, 40, 130], [1, 5, 19, 70], [4, 8], [16, 32, 128]
+    m, k, n, bits, block = (int(random.choice(sizes)) for sizes in choices)
+    blocks = -(-k // block)
+    feeds = {"x": normal(m, k)}
+    weights = {"w": octets(n, blocks, block * bits // 8) * 3, "s": normal(n * blocks)}
+    if seed % 2:
+        weights["z"] = octets(n * -(-blocks * bits // 8))
+    attributes = f"K = {k}, N = {n}, bits = {bits}, block_size = {block}"
+    call = f"com.microsoft.MatMulNBits<{attributes}>(x, {', '.join(weights)})"
+    model = build(f"y = {call}", feeds, weights)
+    (expected,) = onnxruntime.InferenceSession(model).run(None, feeds)
+    (actual,) = InferenceSession(model).run(None, feeds)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5 * np.abs(expected).max())

@@ -169,11 +169,16 @@ Formula Packer::createSource(Value tensor, Subscripts subscripts) {
     else if (index.isFunctionOfDim(0))
       block = 1;
   }
-  for (AffineExpr &index : subscripts)
+  Shape shape{llvm::divideCeilSigned(depth, block), columns};
+  // The slices that were passed on the way.
+  Shape used = shapes.of(tensor);
+  for (auto [index, size] : llvm::zip_equal(subscripts, used)) {
     index = index.replace(row, block >= depth ? zero : row * block);
+    if (auto dim = dyn_cast<AffineDimExpr>(index))
+      size = shape[dim.getPosition()];
+  }
   Value source = builder
-                     .generic(tensor, {subscripts},
-                              {llvm::divideCeilSigned(depth, block), columns},
+                     .generic(builder.crop(tensor, used), {subscripts}, shape,
                               getElementTypeOrSelf(tensor), {}, yieldFirst)
                      .getResult(0);
   return {.source = source,
