@@ -89,6 +89,12 @@ def test_gemm_with_a_blocked_reduction(graph):
     graph.check("p = MatMul(x, w)  y = Sigmoid(p)", 1e-4)
 
 
+def test_one_row_streams_large_weights(graph):
+    graph.input("x", [1, k := graph.pick([4096, 4100])], [0])
+    graph.weight("w", [k, graph.pick([200, 257])])
+    graph.check("y = MatMul(x, w)")
+
+
 def test_batched_product_of_two_inputs(graph):
     batch, m, k, n = graph.pick([1, 3]), graph.pick(), graph.pick(), graph.pick()
     graph.input("a", [batch, k, m], [0, 1, 2])

@@ -17,6 +17,8 @@ static constexpr int64_t kMaxUnrolledTrips = 9, kMaxUnrolledSteps = 96;
 /// A long loop is unrolled until its own instructions are small beside this
 /// many steps.
 static constexpr int64_t kMinSteps = 48;
+/// A core reads this many runs of memory at once half as fast again as one.
+static constexpr int64_t kStreams = 4;
 
 Carried StageTiler::startSums(const Tile &tile) {
   // The initial value is the combiner's identity, so every lane can start so.
@@ -96,6 +98,16 @@ void StageTiler::prefetch(const Tile &tile, Indices counters, int64_t steps) {
         .prefetch(builder, next + step * stride + offset);
 }
 
+/// Whether `tile` is one row that waits on memory for its weights.
+static bool streamsWeights(linalg::GenericOp op, ArrayRef<Point> tile,
+                           Shapes &shapes) {
+  Value weights = op.getInputs().back();
+  return isLeaf(weights) &&
+         shapes.estimateBytes(weights) > Cpu::of(op).l2Bytes &&
+         ArrayRef(tile.front().indices).drop_back() ==
+             ArrayRef(tile.back().indices).drop_back();
+}
+
 /// Emits the reduction loops after those that `counters` has.
 void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
   size_t loop = counters.size();
@@ -118,6 +130,16 @@ void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
   int64_t stride = loop + 1 == reduction.size() ? schedule.dotLength : 1;
   int64_t factor = getUnrollFactor(tile, loop) * stride;
   counters.emplace_back();
+  if (std::optional<IndexExpr> part = span.count.divideExactly(kStreams);
+      part && reduction.size() == 1 && stride == 1 && schedule.rowsInnermost &&
+      (bounds.rows.total == 1 || !bounds.rows.total.isConstant()) &&
+      streamsWeights(stage.reduction, tile.points, shapes))
+    return loops.repeat(*part, sums, [&](const IndexExpr &number) {
+      for (int64_t stream : llvm::seq(kStreams)) {
+        counters.back() = span.begin + *part * stream + number;
+        reduce(tile, counters, sums);
+      }
+    });
   loops.repeat(floorDiv(span.count, factor), sums,
                [&](const IndexExpr &number) {
                  counters.back() = span.begin + number * factor;
