@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/Process.h"
 
 #include <chrono>
@@ -100,6 +101,8 @@ static void showProgress(StringRef stage) {
 
 CompileOptions onnx_lite::parseCommandLine(int argc, char **argv,
                                            StringRef overview) {
+  llvm::setBugReportMsg(
+      "This is a fault in onnx-lite. Please report it, with the model.\n");
   cl::HideUnrelatedOptions({&getToolCategory(), &category});
   cl::SetVersionPrinter(
       [](raw_ostream &out) { out << "onnx-lite " ONNX_LITE_VERSION "\n"; });

@@ -11,14 +11,17 @@ add_onnx_lite_library(OnnxLiteCodegen
   Kernels/LowerToLoops.cpp
   Kernels/OutlineKernels.cpp
   Pipelines.cpp
-    Rewrites/CompressedWeights.cpp
+  Rewrites/CompressedWeights.cpp
   Rewrites/PackOperands.cpp
+  Rewrites/PairProducts.cpp
   Rewrites/ShareConcats.cpp
   Rewrites/TensorBuilder.cpp
   Rewrites/UseWinograd.cpp
+  Rewrites/WinogradForms.cpp
   Tiling/Buffer.cpp
   Tiling/ChooseSchedules.cpp
   Tiling/ChooseTile.cpp
+  Tiling/InterleaveChains.cpp
   Tiling/KernelMemory.cpp
   Tiling/Lanes.cpp
   Tiling/Loops.cpp
@@ -27,7 +30,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Tiling/TileAndVectorize.cpp
   Tiling/Tracer.cpp
   Tiling/Transposer.cpp
-    Tiling/Vectorizer.cpp
+  Tiling/Vectorizer.cpp
   Tiling/WidenPanel.cpp
   LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteSupport)
 target_include_directories(OnnxLiteCodegen PRIVATE .)

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "onnx-lite/Conversion/Passes.h"
+#include "onnx-lite/Support/Rounding.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numbers>
@@ -24,8 +25,7 @@ using namespace mlir::onnx_lite;
 using enum arith::CmpFPredicate;
 
 static constexpr int kMantissaBits = 23;
-/// Adding this leaves a small number's nearest integer in the sum's low bits.
-static constexpr double kRounder = 0x1.8p23;
+
 /// ln 2 in two parts, of which the first has exact products with exponents.
 static constexpr double kLn2High = 0x1.63p-1;
 static constexpr double kLn2Low = std::numbers::ln2 - kLn2High;

@@ -18,8 +18,6 @@ void OnnxLiteDialect::registerProgramOps() {
       >();
 }
 
-// Kernels are bufferized before the entry function is, so only the number of
-// their arguments holds at every stage.
 int32_t CallOp::getOnnxElementType(size_t index) {
   if (std::optional<ArrayRef<int32_t>> codes = getOnnxTypes())
     return (*codes)[index];
@@ -38,6 +36,8 @@ LogicalResult CallOp::verify() {
   return success();
 }
 
+// Kernels are bufferized before the entry function is, so only the number of
+// their arguments holds at every stage.
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto kernel = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       *this, getKernelAttr());

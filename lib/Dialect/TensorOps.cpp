@@ -83,6 +83,12 @@ LogicalResult IotaOp::reifyResultShapes(OpBuilder &builder,
 // ReshapeOp
 //===----------------------------------------------------------------------===//
 
+Value onnx_lite::skipReshapes(Value tensor) {
+  while (auto reshape = tensor.getDefiningOp<ReshapeOp>())
+    tensor = reshape.getInput();
+  return tensor;
+}
+
 LogicalResult ReshapeOp::verify() {
   RankedTensorType input = getInput().getType();
   if (input.hasStaticShape() && getType().hasStaticShape() &&

@@ -127,9 +127,7 @@ FailureOr<ElementsAttr> mlir::onnx_lite::evaluateConstant(Value tensor) {
   pm.addPass(createFoldWeightsPass());
   if (failed(pm.run(*module)))
     return failure();
-  Value result = entry.front().getTerminator()->getOperand(0);
-  while (auto reshape = result.getDefiningOp<ReshapeOp>())
-    result = reshape.getInput();
+  Value result = skipReshapes(entry.front().getTerminator()->getOperand(0));
   if (auto constant = result.getDefiningOp<ConstantOp>())
     return constant.getValue();
   return failure();

@@ -27,12 +27,6 @@ static constexpr int64_t kMaxGrowth = 16, kSmallBytes = 1 << 20;
 /// All results together may exceed that multiple of the file's weights by this.
 static constexpr int64_t kSpareBytes = 256 << 20;
 
-static Value skipReshapes(Value tensor) {
-  while (auto reshape = tensor.getDefiningOp<ReshapeOp>())
-    tensor = reshape.getInput();
-  return tensor;
-}
-
 static int64_t getBytesOf(Value tensor) {
   return getStaticBytes(cast<ShapedType>(tensor.getType()));
 }

@@ -53,8 +53,11 @@ const Pipeline onnx_lite::kToBuffers{
 const Pipeline onnx_lite::kToLLVM{
     "onnx-lite-to-llvm", "Expand math functions, and convert to LLVM's dialect",
     [](OpPassManager &pm, Tuning tuning) {
-      if (tuning == Tuning::Full)
-        pm.addNestedPass<func::FuncOp>(createExpandMath());
+      if (tuning == Tuning::Full) {
+        OpPassManager &kernel = pm.nest<func::FuncOp>();
+        kernel.addPass(createExpandMath());
+        kernel.addPass(createInterleaveChains());
+      }
       pm.addPass(createConvertToLLVM());
     }};
 

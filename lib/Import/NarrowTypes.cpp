@@ -34,12 +34,12 @@ struct WideFormat {
 };
 } // namespace
 
-static constexpr WideFormat floatFormat{DType::I32, 23, 127};
-static constexpr WideFormat doubleFormat{DType::I64, 52, 1023};
+static constexpr WideFormat kFloatFormat{DType::I32, 23, 127};
+static constexpr WideFormat kDoubleFormat{DType::I64, 52, 1023};
 
 // float8e8m0 is an exponent alone, and has no zero.
-static constexpr int exponentBias = 127;
-static constexpr int exponentNaN = 0xFF;
+static constexpr int kExponentBias = 127;
+static constexpr int kExponentNaN = 0xFF;
 
 static std::optional<Format> getFormat(DType type) {
   switch (type) {
@@ -66,8 +66,8 @@ static bool isSubByteInteger(DType type) {
 static Tensor decodeFloat(const Tensor &code, const Format &format) {
   Tensor magnitude = code & (format.signBit - 1);
   Tensor normal =
-      (magnitude + ((floatFormat.bias - format.bias) << format.mantissaBits))
-      << (floatFormat.mantissaBits - format.mantissaBits);
+      (magnitude + ((kFloatFormat.bias - format.bias) << format.mantissaBits))
+      << (kFloatFormat.mantissaBits - format.mantissaBits);
   double step = std::ldexp(1.0, 1 - format.bias - format.mantissaBits);
   Tensor value =
       where(magnitude < (1 << format.mantissaBits),
@@ -85,7 +85,7 @@ static Tensor encodeFloat(const Tensor &input, const Format &format,
                           bool saturate) {
   // A double that went through float would be rounded twice.
   bool isDouble = input.type() == DType::F64;
-  const WideFormat &wide = isDouble ? doubleFormat : floatFormat;
+  const WideFormat &wide = isDouble ? kDoubleFormat : kFloatFormat;
   Tensor x = isDouble ? input : input.cast(DType::F32);
   Tensor size = abs(x);
 
@@ -112,27 +112,27 @@ static Tensor encodeFloat(const Tensor &input, const Format &format,
 
 static Tensor decodeExponent(const Tensor &code) {
   // The smallest value is subnormal as a float, so it has no exponent to copy.
-  Tensor value = (code << floatFormat.mantissaBits).bitcast(DType::F32);
-  value = where(equal(code, 0), std::ldexp(1.0, -exponentBias), value);
-  return where(equal(code, exponentNaN), NAN, value);
+  Tensor value = (code << kFloatFormat.mantissaBits).bitcast(DType::F32);
+  value = where(equal(code, 0), std::ldexp(1.0, -kExponentBias), value);
+  return where(equal(code, kExponentNaN), NAN, value);
 }
 
 static Tensor encodeExponent(const Tensor &x, Rounding rounding) {
-  double smallest = std::ldexp(1.0, -exponentBias);
-  double largest = std::ldexp(1.0, exponentBias);
+  double smallest = std::ldexp(1.0, -kExponentBias);
+  double largest = std::ldexp(1.0, kExponentBias);
   Tensor size = abs(x.cast(DType::F64));
   Tensor bounded = clamp(size, smallest, largest);
 
-  int64_t step = int64_t{1} << doubleFormat.mantissaBits;
+  int64_t step = int64_t{1} << kDoubleFormat.mantissaBits;
   int64_t carry = 0;
   if (rounding.direction == Rounding::Direction::Up)
     carry = step - 1;
   else if (rounding.direction == Rounding::Direction::Nearest)
     carry = step / 2;
-  Tensor exponent =
-      (bounded.bitcast(doubleFormat.bits) + carry) >> doubleFormat.mantissaBits;
+  Tensor exponent = (bounded.bitcast(kDoubleFormat.bits) + carry) >>
+                    kDoubleFormat.mantissaBits;
   return where(equal(size, rounding.saturate ? size : bounded),
-               exponent + (exponentBias - doubleFormat.bias), exponentNaN);
+               exponent + (kExponentBias - kDoubleFormat.bias), kExponentNaN);
 }
 
 Tensor onnx_lite::decode(const Tensor &x) {

@@ -198,9 +198,8 @@ Value Tensor::value() const {
 
 ElementsAttr onnx_lite::findLiteral(const Tensor &tensor) {
   Value value = tensor.getState().value;
-  while (value && value.getDefiningOp<ReshapeOp>())
-    value = value.getDefiningOp<ReshapeOp>().getInput();
-  auto constant = value ? value.getDefiningOp<ConstantOp>() : nullptr;
+  auto constant =
+      value ? skipReshapes(value).getDefiningOp<ConstantOp>() : nullptr;
   return constant ? constant.getValue() : nullptr;
 }
 

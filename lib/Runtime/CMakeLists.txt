@@ -9,10 +9,9 @@ foreach(arch x86_64 aarch64)
   set(name OnnxLiteRuntime-${arch})
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PRIVATE .)
-  # Sanitizers that the compiler is built with must not reach users' objects.
   target_compile_options(${name} PRIVATE --target=${arch}-linux-gnu -O2 -g0 -fPIC
     -fno-exceptions -fno-rtti -fvisibility=hidden -ffunction-sections
-    -fdata-sections -fno-sanitize=all -fno-stack-protector -fno-math-errno
+    -fdata-sections -fno-stack-protector -fno-math-errno
     -ffp-contract=off -Wall -Wextra -Wno-unused-parameter
     -Wno-missing-field-initializers)
 endforeach()

@@ -8,6 +8,7 @@
 #include "onnx-lite/Dialect/Splats.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "onnx-lite/Dialect/Weights.h"
+#include "onnx-lite/Support/Rounding.h"
 #include "onnx-lite/Transforms/Passes.h"
 #include "llvm/Support/Endian.h"
 
@@ -117,13 +118,57 @@ static LogicalResult expandPower(PowOp op, PatternRewriter &rewriter) {
 }
 
 /// Whether `tensor` is a few elementwise steps from a product of integers.
-static bool scalesIntegerSums(Value tensor, int steps = 8) {
-  Operation *op = tensor.getDefiningOp();
-  if (isa_and_present<ConvOp, GemmOp>(op))
-    return getElementTypeOrSelf(tensor).isInteger();
-  return op && steps > 0 && op->hasTrait<OpTrait::Elementwise>() &&
-         !isa<RoundOp, BitcastOp>(op) &&
-         scalesIntegerSums(op->getOperand(0), steps - 1);
+static bool scalesIntegerSums(Value tensor) {
+  // Enough for a residual sum of layers that were each quantized.
+  constexpr size_t kMaxTensors = 48;
+  llvm::SetVector<Value> tensors(llvm::from_range, ArrayRef(tensor));
+  for (size_t next = 0; next < std::min(tensors.size(), kMaxTensors); ++next) {
+    Operation *op = tensors[next].getDefiningOp();
+    if (isa_and_present<ConvOp, GemmOp>(op) &&
+        getElementTypeOrSelf(tensors[next]).isInteger())
+      return true;
+    if (op && op->hasTrait<OpTrait::Elementwise>())
+      tensors.insert_range(op->getOperands());
+  }
+  return false;
+}
+
+/// If `tensor` is the result of an `OpT` with a constant, steps back to its
+/// other operand.
+template <typename OpT>
+static std::optional<double> peel(Value &tensor) {
+  auto op = tensor ? tensor.getDefiningOp<OpT>() : nullptr;
+  tensor = op ? op.getLhs() : Value();
+  return op ? matchNumber(op.getRhs()) : std::nullopt;
+}
+
+/// Quantizing clamps a float, and adds a number so large that the low bits of
+/// the sum are the nearest integer. If that is only dequantized again, it can
+/// stay a float.
+static LogicalResult skipQuantizedBytes(SubOp op, PatternRewriter &rewriter) {
+  std::optional<double> zero = matchNumber(op.getRhs());
+  auto widened = op.getLhs().getDefiningOp<CastOp>();
+  auto bytes = widened ? widened.getInput().getDefiningOp<CastOp>() : nullptr;
+  if (!zero || !bytes || !bytes->hasOneUse() || !widened->hasOneUse() ||
+      !getElementTypeOrSelf(op).isF32() ||
+      !getElementTypeOrSelf(bytes).isInteger(8))
+    return failure();
+  Value tensor = bytes.getInput();
+  std::optional<double> offset = peel<AddOp>(tensor);
+  auto bits = tensor ? tensor.getDefiningOp<BitcastOp>() : nullptr;
+  if (!bits || !getElementTypeOrSelf(bits.getInput()).isF32())
+    return failure();
+  tensor = bits.getInput();
+  std::optional<double> rounder = peel<AddOp>(tensor),
+                        high = peel<MinOp>(tensor), low = peel<MaxOp>(tensor);
+  double first = getElementTypeOrSelf(bytes).isUnsignedInteger() ? 0 : INT8_MIN;
+  if (rounder != kRounder ||
+      offset != *zero - std::bit_cast<int32_t>(kRounder) ||
+      low != first - *zero || high != first + UINT8_MAX - *zero)
+    return failure();
+  rewriter.replaceOpWithNewOp<SubOp>(
+      op, bits.getInput(), createNumber(rewriter, kRounder, bits.getInput()));
+  return success();
 }
 
 /// The product can be a unit in the last place off. That matters unless it is
@@ -247,6 +292,7 @@ struct SimplifyPass : onnx_lite::impl::SimplifyBase<SimplifyPass> {
     patterns.add(dropPaddedTaps);
     patterns.add(padBeforeTranspose);
     patterns.add(multiplyByReciprocal);
+    patterns.add(skipQuantizedBytes);
     patterns.add<ComputeBeforeBroadcast>(&getContext());
     // Only our own ops: folding sizes would make types and operands disagree.
     SmallVector<Operation *> ops;

@@ -27,3 +27,12 @@ func.func @nibbles(%x: tensor<132x2xf32>) -> tensor<132x16xf32> {
   %0 = onnx_lite.gemm %x, %w : tensor<132x2xf32>, tensor<2x16xf32> to tensor<132x16xf32>
   return %0 : tensor<132x16xf32>
 }
+
+// Against constants, the two halves of a sum share their multiplications.
+// NARROW-LABEL: @paired
+// NARROW: tensor<132x2x48xi16>, tensor<16x24x2x16x2xi16>, tensor<132x2x48xi16>, tensor<16x24x2x16x2xi16>)
+func.func @paired(%x: tensor<132x96xui8>) -> tensor<132x256xi32> {
+  %w = onnx_lite.constant dense<1> : tensor<96x256xi8>
+  %0 = onnx_lite.gemm %x, %w : tensor<132x96xui8>, tensor<96x256xi8> to tensor<132x256xi32>
+  return %0 : tensor<132x256xi32>
+}

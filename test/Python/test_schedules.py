@@ -275,3 +275,34 @@ def test_gather_scatter_and_scan(graph):
         f"g = GatherElements<axis = {axis}>(x, i)"
         f's = ScatterElements<axis = {axis}, reduction = "add">(x, i, g)  y = CumSum(s, axis)'
     )
+
+
+@pytest.mark.parametrize("weights", [np.uint8, np.int8])
+@pytest.mark.parametrize(("channels", "side"), [(64, 17), (260, 17), (1024, 8)])
+def test_integer_winograd_is_exact_at_the_extremes(graph, weights, channels, side):
+    """Saturated operands reach the limits of both forms, and signs in a pattern those of 16 bits."""
+    x = graph.draw([2, channels, side, side], np.uint8) // 128 * 255
+    x[0], x[1, :, :6, :6] = 255, 255 * np.equal.outer(*2 * [[0, 1, 1, 0, 0, 0]])
+    graph.input("x", x.shape, [2, 3], value=x)
+    w = graph.draw([48, channels, 3, 3], weights)
+    w[0], w[1] = np.iinfo(weights).max, np.iinfo(weights).min
+    graph.weights.append(onnx.numpy_helper.from_array(w, "w"))
+    graph.check("y = ConvInteger(x, w)")
+
+
+@pytest.mark.parametrize("lhs", [np.uint8, np.int8])
+def test_paired_integer_products(graph, lhs):
+    graph.input("x", [graph.pick([5, 13, 49]), k := graph.pick([64, 131, 4200])], [0], lhs)
+    graph.weight("w", [k, graph.pick([49, 65, 97])], graph.pick([np.uint8, np.int8]))
+    graph.check("y = MatMulInteger(x, w)")
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_quantizing_and_dequantizing(graph, dtype):
+    graph.input("x", [graph.pick(), 33], [0])
+    graph.weight("z", [], dtype)
+    graph.check(
+        "s = Constant<value_float = 0.011>()  q = QuantizeLinear(x, s, z)"
+        "y = DequantizeLinear(q, s, z)",
+        tolerance=0,
+    )

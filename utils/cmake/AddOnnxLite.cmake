@@ -5,6 +5,14 @@ target_compile_options(OnnxLiteOptions INTERFACE
   -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
 target_link_libraries(OnnxLiteOptions INTERFACE MLIR LLVM)
 
+option(ONNX_LITE_SANITIZE "Build the tools under ASan and UBSan" OFF)
+if(ONNX_LITE_SANITIZE)
+  target_compile_options(OnnxLiteOptions INTERFACE -O0 -gline-tables-only
+    -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(OnnxLiteOptions INTERFACE -fsanitize=address,undefined)
+endif()
+
+
 # Parsing MLIR's headers is most of a file's compile time, so they are parsed
 # once, for this target, and every other target reuses the result.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")

@@ -22,7 +22,7 @@ from steps import generate
 
 TOLERANCE = 1e-4
 TIME_LIMIT_SECONDS = 60
-BUILDS = ("-O0", "--mcpu=native", "--mcpu=x86-64-v3")
+TUNED = ("--mcpu=native", "--mcpu=x86-64-v3")
 
 Check = Callable[[Graph], str | None]
 
@@ -82,9 +82,15 @@ def shrink(graph: Graph, check: Check) -> Graph:
     return graph
 
 
+def choose_builds(seed: int) -> tuple[str, ...]:
+    """On a host with nothing beyond AVX2, the two tuned builds take turns."""
+    features = Path("/proc/cpuinfo").read_text()
+    return "-O0", *(TUNED if "avx512" in features or "vnni" in features else [TUNED[seed % 2]])
+
+
 def run_seed(seed: int, folder: Path | None = None) -> str | None:
     graph = generate(seed)
-    for flag in BUILDS if graph.outputs else ():
+    for flag in choose_builds(seed) if graph.outputs else ():
         check = partial(check_build, flag)
         if check(graph):
             graph = shrink(graph, check)

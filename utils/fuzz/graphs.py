@@ -84,6 +84,15 @@ class Generator:
     def shape(self, name: str) -> list[int]:
         return list(self.graph.values[name].shape)
 
+    def dtype(self, name: str) -> Any:
+        return self.graph.values[name].dtype
+
+    def nonempty(self, name: str) -> str:
+        """ONNX Runtime leaves several operators' results on empty tensors unwritten."""
+        if 0 in self.shape(name):
+            raise Unsuitable
+        return name
+
     def add(self, array: np.ndarray, is_weight: bool) -> str:
         name = f"v{len(self.graph.values)}"
         self.graph.values[name] = array
@@ -123,6 +132,15 @@ class Generator:
         types = [np.float32] * 8 + [np.float64] + [np.int32, np.int64] * ("i" in kinds)
         self.pool.append(self.draw(shape, self.pick(types), weight=0))
         return self.pool[-1]
+
+    def partner(self, x: str) -> str:
+        """A tensor that broadcasts with `x`: an earlier one, or a new one."""
+        like = self.shape(x), self.dtype(x)
+        twins = [name for name in self.pool if (self.shape(name), self.dtype(name)) == like]
+        if twins and self.chance(0.4):
+            return str(self.pick(twins))
+        shape = [1 if self.chance(0.4) else size for size in self.shape(x)]
+        return self.draw(shape[self.rng.integers(len(shape) + 1) :], self.dtype(x))
 
     def node(self, op: str, *inputs: str, exact: bool = False, **attributes: Any) -> str:
         name = f"v{len(self.graph.values)}"

@@ -6,30 +6,11 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from graphs import Generator, Graph, Unsuitable
-
-
-def dtype_of(g: Generator, name: str) -> Any:
-    return g.graph.values[name].dtype
-
-
-def partner(g: Generator, x: str) -> str:
-    """A tensor that broadcasts with `x`: an earlier one, or a new one."""
-    twins = [n for n in g.pool if (g.shape(n), dtype_of(g, n)) == (g.shape(x), dtype_of(g, x))]
-    if twins and g.chance(0.4):
-        return str(g.pick(twins))
-    shape = [1 if g.chance(0.4) else size for size in g.shape(x)]
-    return g.draw(shape[g.rng.integers(len(shape) + 1) :], dtype_of(g, x))
+from layers import LAYERS
 
 
 def axis_of(g: Generator, x: str) -> int:
     return int(g.pick(range(len(g.shape(x)))))
-
-
-def nonempty(g: Generator, x: str) -> str:
-    """ONNX Runtime leaves several operators' results on empty tensors unwritten."""
-    if 0 in g.shape(x):
-        raise Unsuitable
-    return x
 
 
 def unary(g: Generator) -> str:
@@ -42,7 +23,7 @@ def unary(g: Generator) -> str:
 def binary(g: Generator) -> str:
     x = g.operand()
     op = g.pick(["Add", "Add", "Sub", "Mul", "Mul", "Min", "Max"])
-    return g.node(op, *g.rng.permutation([x, partner(g, x)]), exact=op in ("Min", "Max"))
+    return g.node(op, *g.rng.permutation([x, g.partner(x)]), exact=op in ("Min", "Max"))
 
 
 def gate(g: Generator) -> str:
@@ -53,8 +34,8 @@ def gate(g: Generator) -> str:
 def choose(g: Generator) -> str:
     x = g.operand()
     left = x if x in g.exact else g.draw(g.shape(x), np.float32)
-    mask = g.node("Less", left, g.draw(g.shape(x)[-1:], dtype_of(g, left)))
-    return g.node("Where", mask, x, partner(g, x), exact=True)
+    mask = g.node("Less", left, g.draw(g.shape(x)[-1:], g.dtype(left)))
+    return g.node("Where", mask, x, g.partner(x), exact=True)
 
 
 def cast(g: Generator) -> str:
@@ -71,7 +52,7 @@ def transpose(g: Generator) -> str:
 
 
 def reshape(g: Generator) -> str:
-    x = nonempty(g, g.operand())
+    x = g.nonempty(g.operand())
     shape, axis = g.shape(x), axis_of(g, x)
     if g.chance(0.5):
         shape[axis : axis + 2] = [-1]
@@ -91,35 +72,35 @@ def cut(g: Generator) -> str:
 
 
 def pad(g: Generator) -> str:
-    x = nonempty(g, g.operand())
+    x = g.nonempty(g.operand())
     pads = g.constant([g.pick([0, 0, 0, 1, 2, 9]) for _ in 2 * g.shape(x)])
     if g.chance(0.3):
         return g.node("Pad", x, pads, mode="edge", exact=True)
-    return g.node("Pad", x, pads, g.constant(g.pick([0, 3]), dtype_of(g, x)), exact=True)
+    return g.node("Pad", x, pads, g.constant(g.pick([0, 3]), g.dtype(x)), exact=True)
 
 
 def concat(g: Generator) -> str:
     x = g.operand()
     shape, axis = g.shape(x), axis_of(g, x)
     shape[axis] = g.size()
-    parts = [x, g.draw(shape, dtype_of(g, x)), g.node("Neg", x, exact=True)]
+    parts = [x, g.draw(shape, g.dtype(x)), g.node("Neg", x, exact=True)]
     return g.node("Concat", *(g.pick(parts) for _ in range(3)), axis=axis, exact=True)
 
 
 def index(g: Generator) -> str:
-    x = nonempty(g, g.operand())
+    x = g.nonempty(g.operand())
     axis = axis_of(g, x)
     op = g.pick(["Gather", "GatherElements", "ScatterElements"])
     shape = g.pick([[], [g.size()], [2, 3]]) if op == "Gather" else g.shape(x)
     size = g.shape(x)[axis]
     indices = g.add(np.array(g.rng.integers(-size, size, shape)), g.chance(0.5))
     if op == "ScatterElements":
-        return g.node(op, x, indices, g.draw(shape, dtype_of(g, x)), axis=axis, reduction="add")
+        return g.node(op, x, indices, g.draw(shape, g.dtype(x)), axis=axis, reduction="add")
     return g.node(op, x, indices, axis=axis, exact=True)
 
 
 def reduce(g: Generator) -> str:
-    x = nonempty(g, g.operand(kinds="f"))
+    x = g.nonempty(g.operand(kinds="f"))
     if g.chance(0.15):
         return g.node("CumSum", x, g.constant(axis_of(g, x)), reverse=g.pick([0, 1]))
     op = g.pick(["ReduceSum", "ReduceMean", *["ReduceMax", "ReduceMin"] * (not g.has_specials)])
@@ -128,20 +109,20 @@ def reduce(g: Generator) -> str:
 
 
 def normalize(g: Generator) -> str:
-    x = nonempty(g, g.operand(kinds="f"))
+    x = g.nonempty(g.operand(kinds="f"))
     if g.chance(0.5):
         return g.node(g.pick(["Softmax", "LogSoftmax"]), x, axis=g.pick([-1, -1, axis_of(g, x)]))
-    return g.node("LayerNormalization", x, g.draw(g.shape(x)[-1:], dtype_of(g, x)), epsilon=0.1)
+    return g.node("LayerNormalization", x, g.draw(g.shape(x)[-1:], g.dtype(x)), epsilon=0.1)
 
 
 def matmul(g: Generator) -> str:
-    x = nonempty(g, g.operand(range(2, 5), "f"))
+    x = g.nonempty(g.operand(range(2, 5), "f"))
     *batch, _, depth = g.shape(x)
     if g.chance(0.2):
         order = [*range(len(batch)), len(batch) + 1, len(batch)]
         return g.node("MatMul", x, g.node("Transpose", g.node("Tanh", x), perm=order))
     shape = [*g.pick([[], [], batch]), depth, g.pick([g.size(), g.size(), 300, 1100])]
-    return g.node("MatMul", x, g.draw(shape, dtype_of(g, x), 0.7, 0.99 / np.sqrt(depth)))
+    return g.node("MatMul", x, g.draw(shape, g.dtype(x), 0.7, 0.99 / np.sqrt(depth)))
 
 
 def window(g: Generator, kernel: list[int]) -> dict[str, Any]:
@@ -164,18 +145,18 @@ def filters(g: Generator, x: str) -> tuple[list[int], int]:
 
 
 def convolve(g: Generator) -> str:
-    x = nonempty(g, g.operand([3, 4, 4, 4, 5], "f"))
+    x = g.nonempty(g.operand([3, 4, 4, 4, 5], "f"))
     shape, groups = filters(g, x)
-    weights = g.draw(shape, dtype_of(g, x), 0.85, 0.99 / np.sqrt(np.prod(shape[1:])))
+    weights = g.draw(shape, g.dtype(x), 0.85, 0.99 / np.sqrt(np.prod(shape[1:])))
     if g.chance(0.1) and groups == 1:
-        weights = g.draw([shape[1], shape[0], *shape[2:]], dtype_of(g, x), 0.85, 0.1)
-        return nonempty(g, g.node("ConvTranspose", x, weights, **window(g, shape[2:])))
-    bias = g.draw(shape[:1], dtype_of(g, x), 1)
-    return nonempty(g, g.node("Conv", x, weights, bias, group=groups, **window(g, shape[2:])))
+        weights = g.draw([shape[1], shape[0], *shape[2:]], g.dtype(x), 0.85, 0.1)
+        return g.nonempty(g.node("ConvTranspose", x, weights, **window(g, shape[2:])))
+    bias = g.draw(shape[:1], g.dtype(x), 1)
+    return g.nonempty(g.node("Conv", x, weights, bias, group=groups, **window(g, shape[2:])))
 
 
 def pool(g: Generator) -> str:
-    x = nonempty(g, g.operand([3, 4], "f"))
+    x = g.nonempty(g.operand([3, 4], "f"))
     kernel = [min(g.pick([2, 3]), size) for size in g.shape(x)[2:]]
     attributes: dict[str, Any] = window(g, kernel) | {
         "kernel_shape": kernel,
@@ -186,8 +167,8 @@ def pool(g: Generator) -> str:
 
 def quantized(g: Generator) -> str:
     """Unsigned weights, on which ONNX Runtime's products do not saturate."""
-    x = nonempty(g, g.operand([2, 3, 4], "f"))
-    if x not in g.exact or dtype_of(g, x) != np.float32:
+    x = g.nonempty(g.operand([2, 3, 4], "f"))
+    if x not in g.exact or g.dtype(x) != np.float32:
         raise Unsuitable
     scale, zero = g.constant(1 / 32, np.float32), g.draw([], np.uint8, 1)
     steps = g.node("QuantizeLinear", x, scale, zero)
@@ -197,17 +178,17 @@ def quantized(g: Generator) -> str:
     if g.chance(0.4):
         weights = g.draw(shape, np.uint8, 0.8), zero, g.draw([], np.uint8, 1)
         op = "ConvInteger" if is_conv else "MatMulInteger"
-        return nonempty(g, g.node(op, steps, *weights, **attributes))
+        return g.nonempty(g.node(op, steps, *weights, **attributes))
     axis = 0 if is_conv else 1
     scales = g.constant(g.rng.uniform(1e-4, 1e-3, shape[axis]), np.float32)
     w = g.node("DequantizeLinear", g.draw(shape, np.int8, 1), scales, axis=axis)
     x = g.node("DequantizeLinear", steps, scale, zero)
-    return nonempty(g, g.node("Conv" if is_conv else "MatMul", x, w, **attributes))
+    return g.nonempty(g.node("Conv" if is_conv else "MatMul", x, w, **attributes))
 
 
 def control_flow(g: Generator) -> str:
     x = g.operand(kinds="f")
-    other, tag = partner(g, x), f"t{len(g.graph.values)}"
+    other, tag = g.partner(x), f"t{len(g.graph.values)}"
 
     def body(name: str, op: str, left: str, inputs: list[Any], passed: list[Any]) -> Any:
         nodes = [helper.make_node(op, [left, other], [name])]
@@ -221,7 +202,7 @@ def control_flow(g: Generator) -> str:
             for side, op in (("then", "Add"), ("else", "Mul"))
         }
         return g.node("If", g.add(np.array(g.chance(0.5)), is_weight=False), **branches)
-    element = helper.np_dtype_to_tensor_dtype(dtype_of(g, x))
+    element = helper.np_dtype_to_tensor_dtype(g.dtype(x))
     state = [
         helper.make_tensor_value_info(tag + "i", TensorProto.INT64, []),
         helper.make_tensor_value_info(tag + "on", TensorProto.BOOL, []),
@@ -252,4 +233,6 @@ ALL = (*WITH_SPECIALS, unary, binary, gate, normalize, matmul, convolve, convolv
 
 def generate(seed: int) -> Graph:
     generator = Generator(seed)
-    return generator.build(WITH_SPECIALS if generator.has_specials else ALL)
+    if generator.has_specials:
+        return generator.build(WITH_SPECIALS)
+    return generator.build(ALL if seed % 5 else ALL + 3 * LAYERS)

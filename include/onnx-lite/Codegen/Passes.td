@@ -96,6 +96,15 @@ def TileAndVectorize : Pass<"onnx-lite-tile-and-vectorize", "func::FuncOp"> {
   ];
 }
 
+def InterleaveChains : Pass<"onnx-lite-interleave-chains", "func::FuncOp"> {
+  let summary = "Interleaves the arithmetic that leads to consecutive stores";
+  let description = [{
+    Each vector of a tile passes a long chain of dependent instructions, of
+    which a core sees only two or three at once. LLVM keeps the order that it is
+    given, so this pass advances several chains a step at a time.
+  }];
+}
+
 def LowerToLoops : Pass<"onnx-lite-lower-to-loops", "func::FuncOp"> {
   let summary = "Lowers a kernel to plain loops with upstream's passes alone";
   let description = [{

@@ -12,4 +12,9 @@
 #define GET_OP_CLASSES
 #include "onnx-lite/Dialect/TensorOps.h.inc"
 
+namespace mlir::onnx_lite {
+/// `tensor` before any reshapes.
+Value skipReshapes(Value tensor);
+} // namespace mlir::onnx_lite
+
 #endif // ONNX_LITE_DIALECT_TENSOROPS_H

@@ -10,7 +10,7 @@ using namespace mlir::onnx_lite;
 
 std::optional<Contraction> Contraction::match(linalg::GenericOp op,
                                               Shapes &shapes) {
-  if (!op || !asReduction(op) || op.getNumDpsInputs() != 2 ||
+  if (!op || !asReduction(op) || op.getNumDpsInputs() % 2 != 0 ||
       op.getNumParallelLoops() < 2 || op->hasAttr(kUnrollAttr))
     return std::nullopt;
   OpOperand *lhs = op.getDpsInputOperand(0), *rhs = op.getDpsInputOperand(1);
@@ -23,6 +23,8 @@ std::optional<Contraction> Contraction::match(linalg::GenericOp op,
   Shape shape = shapes.of(op.getResult(0));
   Contraction result{op,   lhs, rhs,          last,
                      last, 1,   shape.back(), product(shapes.ofReduction(op))};
+  result.halves = op.getNumDpsInputs() / 2;
+  result.depth *= result.halves;
   for (int64_t first = 0, end = 1; end <= last; ++end) {
     if (rhsMap.isFunctionOfDim(end - 1) && shape[end - 1] != 1) {
       first = end;
@@ -45,6 +47,15 @@ std::optional<Contraction> Contraction::match(linalg::GenericOp op,
       result.dotLength = modulus;
   }
   return result;
+}
+
+Operation *onnx_lite::getExtension(linalg::GenericOp op, unsigned number) {
+  BlockArgument element = op.getBody()->getArgument(number);
+  if (!element.hasOneUse())
+    return nullptr;
+  Operation *user = *element.user_begin();
+  return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(user) ? user
+                                                                  : nullptr;
 }
 
 int64_t onnx_lite::getLaneCount(const Cpu &cpu, Type type) {
@@ -94,7 +105,8 @@ RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
       bool isFused = contraction.dotLength > 2 ||
                      (cpu.hasFusedMultiplyAdd &&
                       isa<FloatType>(getElementTypeOrSelf(op.getResult(0))));
-      if (height * width + width + (isFused ? 1 : 2) > cpu.vectorRegisters)
+      if (height * width + contraction.halves * (width + (isFused ? 1 : 2)) >
+          cpu.vectorRegisters)
         break;
       auto getPanelCycles = [&](int64_t count) {
         int64_t tiles = rows / height;

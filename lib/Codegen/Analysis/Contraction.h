@@ -24,7 +24,13 @@ struct Contraction {
   /// How many consecutive products one instruction adds to a lane. The right
   /// operand is packed so that these are neighbours.
   int64_t dotLength = 1;
+  /// 2 if each step of the reduction reads both operands twice; see
+  /// PairProducts.h.
+  int64_t halves = 1;
 };
+
+/// The op by which the body of `op` widens its input `number`, if any.
+Operation *getExtension(linalg::GenericOp op, unsigned number);
 
 struct RegisterTile {
   int64_t rows, vectors;

@@ -84,12 +84,6 @@ bool onnx_lite::isLeaf(Value tensor) {
   return !isKernelOp(op) && !isa<tensor::EmptyOp, arith::ConstantOp>(op);
 }
 
-Value onnx_lite::skipReshapes(Value tensor) {
-  while (auto reshape = tensor.getDefiningOp<ReshapeOp>())
-    tensor = reshape.getInput();
-  return tensor;
-}
-
 SmallVector<Value> onnx_lite::getInputs(Operation *op) {
   SmallVector<Value> inputs = op->getOperands();
   visitUsedValuesDefinedAbove(

@@ -43,8 +43,7 @@ linalg::GenericOp asReduction(Operation *op);
 bool slidesWindow(linalg::GenericOp op);
 /// Whether `tensor` is read from a buffer rather than computed.
 bool isLeaf(Value tensor);
-/// `tensor` before any reshapes.
-Value skipReshapes(Value tensor);
+
 /// The operands of `op` and the values that its regions capture.
 SmallVector<Value> getInputs(Operation *op);
 

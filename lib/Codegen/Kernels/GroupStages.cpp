@@ -147,8 +147,10 @@ bool Grouper::isWorthwhile(const Group &merged, int64_t savedBytes) {
 
 void Grouper::place(Operation *op) {
   Value result = op->getResult(0);
+  // A reader may see nothing of it but padding, and so share no rows with it.
+  bool isRead = alignedRank.contains(result);
   Group own = describe(Stage(op));
-  Group *readers = isUpdate(op) ? nullptr : findReaders(op);
+  Group *readers = isRead && !isUpdate(op) ? findReaders(op) : nullptr;
   if (readers && readers->stages < kMaxStages &&
       isConstant(result) == isConstant(readers->result->getResult(0))) {
     int64_t bytes = tracer.shapes.estimateBytes(result);

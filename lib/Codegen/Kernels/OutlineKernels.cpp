@@ -106,7 +106,8 @@ Operation *Outliner::clone(Operation *op) {
   for (auto [number, operand] : llvm::enumerate(operands))
     if (!updated || number != updated->getOperandNumber())
       import(operand);
-  if (isKernelOp(op))
+  // Layers share their views of scales and zeros.
+  if (op == result || (isKernelOp(op) && !isView(op)))
     locations.insert(op->getLoc());
   if (linalg::GenericOp reduction = asReduction(op))
     flops +=

@@ -52,7 +52,7 @@ private:
   Value packNibbles(Value source);
   Value unpackNibble(Value byte, Nibble nibble);
   Value evaluate(const Formula &formula, ValueRange &elements);
-  Value apply(linalg::GenericOp op, ValueRange operands);
+
   AffineExpr loop(unsigned number) { return builder.getAffineDimExpr(number); }
   Value integer(int64_t value, Type type) {
     return arith::ConstantOp::create(builder,
@@ -150,11 +150,8 @@ Formula Packer::trace(Value tensor, Subscripts subscripts, int64_t steps) {
     return formula;
   // What is the same for a whole block is converted beforehand.
   first.source =
-      builder
-          .generic(first.source, {{loop(0), loop(1)}}, shapes.of(first.source),
-                   getElementTypeOrSelf(tensor), {},
-                   [&](ValueRange elements) { return apply(op, elements); })
-          .getResult(0);
+      builder.map(first.source, getElementTypeOrSelf(tensor),
+                  [&](Value element) { return builder.apply(op, element); });
   return first;
 }
 
@@ -246,14 +243,6 @@ void Packer::packSources(const Formula &formula, SmallVectorImpl<Value> &inputs,
   setStorage(inputs.back().getDefiningOp(), Storage::Memory);
 }
 
-Value Packer::apply(linalg::GenericOp op, ValueRange operands) {
-  IRMapping mapping;
-  mapping.map(op.getRegionInputArgs(), operands);
-  for (Operation &inner : op.getBody()->without_terminator())
-    builder.clone(inner, mapping);
-  return mapping.lookup(op.getBody()->getTerminator()->getOperand(0));
-}
-
 /// Takes the sources' elements from the front of `elements`.
 Value Packer::evaluate(const Formula &formula, ValueRange &elements) {
   if (!formula.op) {
@@ -265,7 +254,7 @@ Value Packer::evaluate(const Formula &formula, ValueRange &elements) {
   SmallVector<Value> operands;
   for (const Formula &operand : formula.operands)
     operands.push_back(evaluate(operand, elements));
-  return apply(formula.op, operands);
+  return builder.apply(formula.op, operands);
 }
 
 Value Packer::pack(const Formula &formula, int64_t panelWidth, Type element) {

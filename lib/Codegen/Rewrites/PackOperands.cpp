@@ -3,6 +3,7 @@
 #include "Analysis/Contraction.h"
 #include "Analysis/Stage.h"
 #include "Rewrites/CompressedWeights.h"
+#include "Rewrites/PairProducts.h"
 #include "Rewrites/TensorBuilder.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -73,35 +74,13 @@ static linalg::GenericOp splitGroups(linalg::GenericOp op, Shapes &shapes) {
   return grouped;
 }
 
-/// The op by which the body of `op` widens its input `number`, if any.
-static Operation *getExtension(linalg::GenericOp op, unsigned number) {
-  BlockArgument element = op.getBody()->getArgument(number);
-  if (!element.hasOneUse())
-    return nullptr;
-  Operation *user = *element.user_begin();
-  return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(user) ? user
-                                                                  : nullptr;
-}
-
 /// Widens input `number` to `type` beforehand, instead of at each use.
 static void widenInput(linalg::GenericOp op, unsigned number, Type type,
                        Shapes &shapes) {
   TensorBuilder builder(op, shapes);
   Operation *extension = getExtension(op, number);
   OpOperand *input = op.getDpsInputOperand(number);
-  Shape shape = shapes.of(input->get());
-  SmallVector<AffineExpr> indices(
-      builder.getMultiDimIdentityMap(shape.size()).getResults());
-  input->set(builder
-                 .generic(input->get(), {indices}, shape, type, {},
-                          [&](ValueRange elements) {
-                            return builder
-                                .create(builder.getLoc(),
-                                        extension->getName().getIdentifier(),
-                                        elements[0], type)
-                                ->getResult(0);
-                          })
-                 .getResult(0));
+  input->set(builder.widen(input->get(), extension, type));
   BlockArgument element = op.getBody()->getArgument(number);
   element.setType(type);
   if (extension->getResult(0).getType() == type) {
@@ -119,6 +98,8 @@ static int64_t chooseOperandTypes(linalg::GenericOp op, Shapes &shapes,
   auto isByte = [](Operation *extension) {
     return extension && extension->getOperand(0).getType().isInteger(8);
   };
+  if (op->hasAttr(kHeadroomAttr))
+    return 2;
   if (!sum.isInteger(32) || !isByte(lhs) || !isByte(rhs)) {
     // The right operand stays narrow, since whole vectors of it widen cheaply.
     if (lhs)
@@ -131,6 +112,7 @@ static int64_t chooseOperandTypes(linalg::GenericOp op, Shapes &shapes,
   // Pairs of 16-bit products cannot saturate, as pairs of bytes would.
   for (unsigned number : {0, 1})
     widenInput(op, number, IntegerType::get(op.getContext(), 16), shapes);
+  op->setAttr(kHeadroomAttr, UnitAttr::get(op.getContext()));
   return 2;
 }
 
@@ -199,7 +181,7 @@ static void packRhs(const Contraction &contraction, int64_t width,
   Value rhs = contraction.rhs->get();
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   // Each dimension, split or not, with its place in the packed order.
-  enum Place : uint8_t { Batch, Panel, Depth, Column, Dot };
+  enum Place : uint8_t { Batch, Panel, Depth, Half, Column, Dot };
   SmallVector<std::pair<Place, int64_t>> places;
   SmallVector<AffineExpr> indices;
   Shape padded, split;
@@ -210,6 +192,11 @@ static void packRhs(const Contraction &contraction, int64_t width,
   };
   for (auto [index, size] :
        llvm::zip_equal(maps[1].getResults(), shapes.of(rhs))) {
+    if (isa<AffineConstantExpr>(index)) {
+      padded.push_back(size);
+      add(Half, builder.getAffineSymbolExpr(0), size);
+      continue;
+    }
     unsigned loop = cast<AffineDimExpr>(index).getPosition();
     bool isColumn = loop + 1 == op.getNumParallelLoops();
     int64_t factor = isColumn ? width : 1;
@@ -228,10 +215,14 @@ static void packRhs(const Contraction &contraction, int64_t width,
                           order);
   setStorage(rhs.getDefiningOp(), Storage::Memory);
 
-  maps[1] = AffineMap::get(op.getNumLoops(), 0,
-                           applyPermutation(indices, order), op.getContext());
+  auto map = AffineMap::get(op.getNumLoops(), 1,
+                            applyPermutation(indices, order), op.getContext());
+  for (int64_t half : llvm::seq(contraction.halves)) {
+    maps[2 * half + 1] = map.replaceDimsAndSymbols(
+        {}, builder.getAffineConstantExpr(half), op.getNumLoops(), 0);
+    op.setOperand(2 * half + 1, rhs);
+  }
   op.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
-  contraction.rhs->set(rhs);
 }
 
 namespace {
@@ -264,6 +255,8 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
       prepareLhs(*contraction, shapes, cpu);
       if (isThin)
         continue;
+      if (hasWeights && isWorthPairing(*contraction, shapes))
+        contraction = pairProducts(*contraction, shapes);
       int64_t width = chooseRegisterTile(cpu, *contraction).vectors * lanes;
       if (hasWeights &&
           succeeded(packCompressedWeights(*contraction, width, lanes, shapes)))
@@ -278,6 +271,7 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
            !isAtMost(contraction->rows, kMinRowsToCopy - 1)))
         packRhs(*contraction, width, shapes);
     }
+    eraseDeadOps(entry);
   }
 };
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "Rewrites/TensorBuilder.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -10,6 +11,12 @@
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
+
+Value TensorBuilder::empty(ArrayRef<IndexExpr> shape, Type element) {
+  RankedTensorType type = getTensorType(shape, element);
+  return tensor::EmptyOp::create(
+      *this, type, shapes.materializeDynamic(*this, getLoc(), shape, type));
+}
 
 Value TensorBuilder::reshape(Value tensor, ArrayRef<IndexExpr> shape) {
   RankedTensorType type = getTensorType(shape, getElementTypeOrSelf(tensor));
@@ -53,13 +60,29 @@ Value TensorBuilder::crop(Value tensor, ArrayRef<IndexExpr> shape) {
   return tensor::ExtractSliceOp::create(*this, tensor, zeros, sizes, ones);
 }
 
+Value TensorBuilder::map(Value tensor, Type element,
+                         function_ref<Value(Value)> body) {
+  Shape shape = shapes.of(tensor);
+  SmallVector<AffineExpr> indices(
+      getMultiDimIdentityMap(shape.size()).getResults());
+  return generic(tensor, {indices}, shape, element, {},
+                 [&](ValueRange elements) { return body(elements[0]); })
+      .getResult(0);
+}
+
+Value TensorBuilder::widen(Value tensor, Operation *extension, Type element) {
+  return map(tensor, element, [&](Value narrow) {
+    return create(getLoc(), extension->getName().getIdentifier(), narrow,
+                  element)
+        ->getResult(0);
+  });
+}
+
 linalg::GenericOp TensorBuilder::generic(
     ValueRange inputs, ArrayRef<SmallVector<AffineExpr>> indices,
     ArrayRef<IndexExpr> shape, Type element, TypedAttr initial,
     function_ref<Value(ValueRange)> body) {
-  RankedTensorType type = getTensorType(shape, element);
-  Value output = tensor::EmptyOp::create(
-      *this, type, shapes.materializeDynamic(*this, getLoc(), shape, type));
+  Value output = empty(shape, element);
   if (initial) {
     Value scalar = arith::ConstantOp::create(*this, initial);
     output = linalg::FillOp::create(*this, scalar, output).getResult(0);
@@ -76,10 +99,19 @@ linalg::GenericOp TensorBuilder::generic(
                                              utils::IteratorType::parallel);
   iterators.resize(maps[0].getNumDims(), utils::IteratorType::reduction);
   return linalg::GenericOp::create(
-      *this, type, inputs, output, maps, iterators,
+      *this, output.getType(), inputs, output, maps, iterators,
       [&](OpBuilder &, Location, ValueRange elements) {
         linalg::YieldOp::create(*this, body(elements));
       });
+}
+
+linalg::GenericOp
+TensorBuilder::contract(ValueRange inputs,
+                        ArrayRef<SmallVector<AffineExpr>> indices,
+                        ArrayRef<IndexExpr> shape, Type element) {
+  return generic(
+      inputs, indices, shape, element, getZeroAttr(element),
+      [&](ValueRange x) { return multiplyAdd(x[0], x[1], x.back()); });
 }
 
 linalg::GenericOp
@@ -90,12 +122,21 @@ TensorBuilder::rebuild(linalg::GenericOp op, ValueRange inputs,
   matchPattern(op.getOutputs()[0].getDefiningOp<linalg::FillOp>().value(),
                m_Constant(&initial));
   return generic(inputs, indices, shape, initial.getType(), initial,
-                 [&](ValueRange elements) {
-                   IRMapping mapping;
-                   mapping.map(op.getBody()->getArguments(), elements);
-                   for (Operation &inner : op.getBody()->without_terminator())
-                     clone(inner, mapping);
-                   return mapping.lookup(
-                       op.getBody()->getTerminator()->getOperand(0));
-                 });
+                 [&](ValueRange elements) { return apply(op, elements); });
+}
+
+Value TensorBuilder::apply(linalg::GenericOp op, ValueRange elements) {
+  IRMapping mapping;
+  mapping.map(op.getBody()->getArguments(), elements);
+  for (Operation &inner : op.getBody()->without_terminator())
+    clone(inner, mapping);
+  return mapping.lookup(op.getBody()->getTerminator()->getOperand(0));
+}
+
+Value TensorBuilder::multiplyAdd(Value lhs, Value rhs, Value sum) {
+  for (Value *factor : {&lhs, &rhs})
+    *factor = convertScalarToDtype(*this, getLoc(), *factor, sum.getType(),
+                                   /*isUnsignedCast=*/false);
+  ArithBuilder math(*this, getLoc());
+  return math.add(sum, math.mul(lhs, rhs));
 }

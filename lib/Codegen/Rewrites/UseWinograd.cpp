@@ -1,15 +1,13 @@
 // Rewrites 3x3 convolutions to Winograd's minimal filtering form.
-//
-// An m x m tile of results is A^T [(G g G^T) * (B^T d B)] A, where g is the
-// filter, d the (m + 2) x (m + 2) tile of inputs, and the elementwise product
-// is summed over the input channels. The matrices are those of Lavin and Gray,
-// "Fast Algorithms for Convolutional Neural Networks".
 
 #include "Analysis/Contraction.h"
 #include "Analysis/Stage.h"
+#include "Rewrites/PairProducts.h"
 #include "Rewrites/TensorBuilder.h"
+#include "Rewrites/WinogradForms.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/TensorOps.h"
+#include "onnx-lite/Dialect/Weights.h"
 
 namespace mlir::onnx_lite {
 #define GEN_PASS_DEF_USEWINOGRAD
@@ -19,65 +17,28 @@ namespace mlir::onnx_lite {
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
-static constexpr int64_t kFilter = 3;
+static constexpr int64_t kFilter = WinogradForm::kTaps;
 
-namespace {
-/// F(tile, 3), with row-major matrices.
-struct Form {
-  int64_t tile;
-  ArrayRef<float> input, output;
-  ArrayRef<double> filter;
+static bool multipliesBytes(linalg::GenericOp op) {
+  return getElementTypeOrSelf(op.getResult(0)).isInteger(32) &&
+         llvm::all_of(op.getInputs(), [](Value input) {
+           return getElementTypeOrSelf(input).isInteger(8);
+         });
+}
 
-  int64_t getSide() const { return tile + kFilter - 1; }
-};
-} // namespace
-
-// clang-format off
-static constexpr float kInput2[] = {
-    1,  0, -1,  0,
-    0,  1,  1,  0,
-    0, -1,  1,  0,
-    0,  1,  0, -1};
-static constexpr float kOutput2[] = {
-    1, 1,  1,  0,
-    0, 1, -1, -1};
-static constexpr double kFilter2[] = {
-    1,     0,   0,
-    0.5,  0.5, 0.5,
-    0.5, -0.5, 0.5,
-    0,     0,   1};
-static constexpr float kInput4[] = {
-    4,  0, -5,  0, 1, 0,
-    0, -4, -4,  1, 1, 0,
-    0,  4, -4, -1, 1, 0,
-    0, -2, -1,  2, 1, 0,
-    0,  2, -1, -2, 1, 0,
-    0,  4,  0, -5, 0, 1};
-static constexpr float kOutput4[] = {
-    1, 1,  1, 1,  1, 0,
-    0, 1, -1, 2, -2, 0,
-    0, 1,  1, 4,  4, 0,
-    0, 1, -1, 8, -8, 1};
-static constexpr double kFilter4[] = {
-     1. / 4,        0,       0,
-    -1. / 6,  -1. / 6, -1. / 6,
-    -1. / 6,   1. / 6, -1. / 6,
-    1. / 24,  1. / 12,  1. / 6,
-    1. / 24, -1. / 12,  1. / 6,
-          0,        0,       1};
-// clang-format on
-static constexpr std::array kForms{Form{2, kInput2, kOutput2, kFilter2},
-                                   Form{4, kInput4, kOutput4, kFilter4}};
-
-/// Whether `op` is a float32 convolution with a constant 3x3 filter, one group,
-/// and strides and dilations of 1.
-static bool isCandidate(linalg::GenericOp op, const Constness &isConstant) {
+/// Whether `op` is a convolution with a constant 3x3 filter, one group, and
+/// strides and dilations of 1. It must be of float32, or of bytes on a CPU that
+/// would widen them anyway.
+static bool isCandidate(linalg::GenericOp op, const Constness &isConstant,
+                        const Cpu &cpu) {
   if (op.getNumDpsInputs() != 2 || op.getNumParallelLoops() != 4 ||
       op.getNumLoops() != 7 || isConstant(op.getResult(0)) ||
-      !isConstant(op.getInputs()[1]) ||
-      !llvm::all_of(op->getOperands(), [](Value operand) {
-        return getElementTypeOrSelf(operand).isF32();
-      }))
+      !isConstant(op.getInputs()[1]))
+    return false;
+  if (multipliesBytes(op) ? !cpu.byteDotIntrinsic.empty()
+                          : !llvm::all_of(op->getOperands(), [](Value operand) {
+                              return getElementTypeOrSelf(operand).isF32();
+                            }))
     return false;
   AffineExpr n, h, w, m, i, j, c;
   bindDims(op.getContext(), n, h, w, m, i, j, c);
@@ -88,9 +49,40 @@ static bool isCandidate(linalg::GenericOp op, const Constness &isConstant) {
          filter[1] == kFilter;
 }
 
-/// The fastest form, or null for the direct convolution.
-static const Form *chooseForm(linalg::GenericOp op, Shapes &shapes,
-                              const Cpu &cpu) {
+/// No result of the convolution of bytes `op` is larger than this in magnitude.
+static int64_t boundSums(linalg::GenericOp op) {
+  ArrayRef<int64_t> shape = op.getShape(op.getDpsInputOperand(1));
+  int64_t depth = kFilter * kFilter * shape[2];
+  // ONNX's layout has each filter in one piece.
+  auto view = op.getInputs()[1].getDefiningOp<linalg::GenericOp>();
+  auto constant = view && isView(view) && view.getNumDpsInputs() == 1
+                      ? view.getInputs()[0].getDefiningOp<ConstantOp>()
+                      : nullptr;
+  if (!constant || constant.getType().getRank() != 4 ||
+      constant.getType().getNumElements() != depth * shape[3] ||
+      view.getIndexingMapsArray()[0].getResult(0) !=
+          getAffineDimExpr(3, op.getContext()))
+    return depth * UINT8_MAX * UINT8_MAX;
+  bool isUnsigned = isa<arith::ExtUIOp>(getExtension(op, 1));
+  SmallVector<char> storage;
+  int64_t largest = 0;
+  for (ArrayRef<char> bytes = getBytes(constant.getValue(), storage);
+       !bytes.empty(); bytes = bytes.drop_front(depth)) {
+    // Inputs span 255 with 0 among them, so the taps of one sign bound the sum.
+    int64_t positive = 0, negative = 0;
+    for (char byte : bytes.take_front(depth)) {
+      int64_t tap = isUnsigned ? static_cast<uint8_t>(byte)
+                               : llvm::SignExtend64<CHAR_BIT>(byte);
+      (tap > 0 ? positive : negative) += std::abs(tap);
+    }
+    largest = std::max({largest, positive, negative});
+  }
+  return largest * UINT8_MAX;
+}
+
+/// The fastest form, or none for the direct convolution.
+static std::optional<WinogradForm> chooseForm(linalg::GenericOp op,
+                                              Shapes &shapes, const Cpu &cpu) {
   // In cycles of one core. Weights are used once a call, so they come from
   // memory, and arrive while the products run. A transformed vector costs
   // arithmetic, a store and a load that often miss L1.
@@ -110,37 +102,59 @@ static const Form *chooseForm(linalg::GenericOp op, Shapes &shapes,
     double cycles = std::max(tiles * weights / 2,
                              weights * static_cast<double>(cpu.vectorBytes) /
                                  kMemoryBytesPerCycle);
+    // Integers are multiplied in pairs, and take half the space.
+    if (multipliesBytes(op))
+      cycles /= 2;
     if (tile > 1)
       cycles += tiles * positions *
                 (inVectors(channels) + inVectors(shape[3])) *
                 kCyclesPerTransformed;
     return cycles;
   };
-  const Form *best = nullptr;
+  std::optional<WinogradForm> best;
   double fewest = getCycles(1, kFilter);
-  for (const Form &form : kForms)
+  for (WinogradForm form : WinogradForm::getAll()) {
+    if (multipliesBytes(op)) {
+      form = form.toIntegers();
+      // Sums may wrap, but dividing by the gain must leave all of a result's
+      // bits.
+      if (boundSums(op) > INT32_MAX >> llvm::countr_zero<uint64_t>(form.gain))
+        continue;
+    }
     if (double cycles = getCycles(form.tile, form.getSide()); cycles < fewest)
-      std::tie(fewest, best) = std::pair(cycles, &form);
+      std::tie(fewest, best) = std::pair(cycles, form);
+  }
   return best;
+}
+
+static DenseElementsAttr getTable(ArrayRef<int64_t> shape, Type type,
+                                  ArrayRef<double> entries) {
+  return DenseElementsAttr::get(
+      RankedTensorType::get(shape, type),
+      llvm::map_to_vector(entries, [&](double entry) -> Attribute {
+        if (type.isInteger())
+          return IntegerAttr::get(type, std::lround(entry));
+        return FloatAttr::get(type, entry);
+      }));
 }
 
 /// Applies `matrix` along both spatial axes of each tile. Element (i, j) of
 /// tile (n, y, x) and channel c is at `locate(n, y, x, i, j, c)` in `input`.
 /// The result is indexed in that order too.
 static Value transformTiles(
-    TensorBuilder &builder, Value input, ArrayRef<float> matrix, int64_t side,
+    TensorBuilder &builder, Value input, ArrayRef<double> matrix, int64_t side,
     Shape shape,
     function_ref<SmallVector<AffineExpr>(SmallVector<AffineExpr>)> locate) {
   constexpr int64_t kFirstInTile = 3;
-  Type type = builder.getF32Type();
+  Type type = getElementTypeOrSelf(input);
   int64_t rows = std::ssize(matrix) / side;
-  Value table = arith::ConstantOp::create(
-      builder, DenseElementsAttr::get(RankedTensorType::get({rows, side}, type),
-                                      matrix));
+  Value table =
+      arith::ConstantOp::create(builder, getTable({rows, side}, type, matrix));
   // Once unrolled, the zeros of the table leave no instruction behind.
   auto accumulate = [&](ValueRange elements) -> Value {
-    Value product = arith::MulFOp::create(builder, elements[0], elements[1]);
-    Value sum = arith::AddFOp::create(builder, elements[2], product);
+    Value sum = builder.multiplyAdd(elements[0], elements[1], elements[2]);
+    if (type.isInteger())
+      return sum;
     Value zero = arith::ConstantOp::create(builder, builder.getZeroAttr(type));
     Value skips = arith::CmpFOp::create(builder, arith::CmpFPredicate::OEQ,
                                         elements[1], zero);
@@ -156,7 +170,7 @@ static Value transformTiles(
     linalg::GenericOp pass = builder.generic(
         {input, table},
         {axis == kFirstInTile ? locate(indices) : indices, {row, k}}, shape,
-        type, builder.getF32FloatAttr(-0.0F), accumulate);
+        type, getTable({}, type, -0.0).getSplatValue<TypedAttr>(), accumulate);
     pass->setAttr(kUnrollAttr, builder.getI64IntegerAttr(kFirstInTile));
     input = pass.getResult(0);
   }
@@ -164,45 +178,61 @@ static Value transformTiles(
 }
 
 /// G g G^T for every pair of channels, as `[side, side, c, m]`.
-static Value transformFilter(TensorBuilder &builder, linalg::GenericOp op,
-                             const Form &form, Shapes &shapes) {
+static Value transformFilter(TensorBuilder &builder, Value filter,
+                             const WinogradForm &form, Shapes &shapes) {
   int64_t side = form.getSide();
-  SmallVector<float> products;
+  SmallVector<double> products;
   for (int64_t a = 0; a < side; ++a)
     for (int64_t b = 0; b < side; ++b)
-      for (double lhs : form.filter.slice(a * kFilter, kFilter))
-        for (double rhs : form.filter.slice(b * kFilter, kFilter))
-          products.push_back(static_cast<float>(lhs * rhs));
-  auto type = RankedTensorType::get({side, side, kFilter, kFilter},
-                                    builder.getF32Type());
+      for (double lhs : ArrayRef(form.filter).slice(a * kFilter, kFilter))
+        for (double rhs : ArrayRef(form.filter).slice(b * kFilter, kFilter))
+          products.push_back(lhs * rhs);
+  Type type = getElementTypeOrSelf(filter);
   Value table = ConstantOp::create(
-      builder, DenseElementsAttr::get(type, ArrayRef(products)));
-
+      builder, getTable({side, side, kFilter, kFilter}, type, products));
   AffineExpr a, b, c, m, i, j;
-  bindDims(op.getContext(), a, b, c, m, i, j);
-  Value filter = op.getInputs()[1];
+  bindDims(builder.getContext(), a, b, c, m, i, j);
   // The filter is stored channels-first, so it is rearranged once, not 36
   // times.
   if (Operation *view = filter.getDefiningOp(); isKernelOp(view))
     setStorage(view, Storage::Memory);
   Shape shape = shapes.of(filter);
   return builder
-      .rebuild(op, {table, filter}, {{a, b, i, j}, {i, j, c, m}},
-               {side, side, shape[2], shape[3]})
+      .contract({table, filter}, {{a, b, i, j}, {i, j, c, m}},
+                {side, side, shape[2], shape[3]}, type)
       .getResult(0);
 }
 
-static void rewrite(linalg::GenericOp op, const Form &form, Shapes &shapes) {
+/// Divides integers that are multiples of `gain`, but have wrapped.
+static Value removeGain(TensorBuilder &builder, Value sums, uint64_t gain) {
+  Type type = getElementTypeOrSelf(sums);
+  unsigned width = type.getIntOrFloatBitWidth(),
+           shift = llvm::countr_zero(gain);
+  return builder.map(sums, type, [&](Value sum) -> Value {
+    Value inverse = arith::ConstantIntOp::create(
+        builder, type, APInt(width, gain >> shift).multiplicativeInverse());
+    sum = arith::MulIOp::create(builder, sum, inverse);
+    return arith::ShRSIOp::create(
+        builder, sum, arith::ConstantIntOp::create(builder, type, shift));
+  });
+}
+
+static void rewrite(linalg::GenericOp op, const WinogradForm &form,
+                    Shapes &shapes) {
   TensorBuilder builder(op, shapes);
   Shape result = shapes.of(op.getResult(0));
   int64_t tile = form.tile, side = form.getSide();
   IndexExpr batch = result[0], down = ceilDiv(result[1], tile),
             across = ceilDiv(result[2], tile), columns = result[3];
-  Value input = op.getInputs()[0];
+  Value input = op.getInputs()[0], filter = op.getInputs()[1];
   IndexExpr channels = shapes.of(input).back();
 
   input = builder.extend(input, {batch, down * tile + kFilter - 1,
                                  across * tile + kFilter - 1, channels});
+  if (multipliesBytes(op)) {
+    input = builder.widen(input, getExtension(op, 0), builder.getI16Type());
+    filter = builder.widen(filter, getExtension(op, 1), builder.getI16Type());
+  }
   input = transformTiles(
       builder, input, form.input, side,
       {batch, down, across, side, side, channels},
@@ -213,14 +243,18 @@ static void rewrite(linalg::GenericOp op, const Form &form, Shapes &shapes) {
   AffineExpr n, y, x, a, b, m, c;
   bindDims(op.getContext(), n, y, x, a, b, m, c);
   Shape tiles{batch, down, across, side, side, columns};
-  Value products =
-      builder
-          .rebuild(op, {input, transformFilter(builder, op, form, shapes)},
-                   {{n, y, x, a, b, c}, {a, b, c, m}}, tiles)
-          .getResult(0);
+  linalg::GenericOp products =
+      builder.contract({input, transformFilter(builder, filter, form, shapes)},
+                       {{n, y, x, a, b, c}, {a, b, c, m}}, tiles,
+                       getElementTypeOrSelf(op.getResult(0)));
 
-  Value output = transformTiles(builder, products, form.output, side, tiles,
-                                [](SmallVector<AffineExpr> at) { return at; });
+  Value output =
+      transformTiles(builder, products.getResult(0), form.output, side, tiles,
+                     [](SmallVector<AffineExpr> at) { return at; });
+  if (multipliesBytes(op)) {
+    products->setAttr(kHeadroomAttr, builder.getUnitAttr());
+    output = removeGain(builder, output, form.gain);
+  }
   output = builder.reshape(builder.transpose(output, {0, 1, 3, 2, 4, 5}),
                            {batch, down * tile, across * tile, columns});
   op.getResult(0).replaceAllUsesWith(builder.crop(output, result));
@@ -235,9 +269,9 @@ struct UseWinogradPass : onnx_lite::impl::UseWinogradBase<UseWinogradPass> {
     Constness isConstant(entry);
     SmallVector<linalg::GenericOp> replaced;
     entry.walk([&](linalg::GenericOp op) {
-      if (!isCandidate(op, isConstant))
+      if (!isCandidate(op, isConstant, cpu))
         return;
-      if (const Form *form = chooseForm(op, shapes, cpu)) {
+      if (std::optional<WinogradForm> form = chooseForm(op, shapes, cpu)) {
         rewrite(op, *form, shapes);
         replaced.push_back(op);
       }

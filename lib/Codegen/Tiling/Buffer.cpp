@@ -90,7 +90,11 @@ std::optional<Shuffle> Shuffle::match(const IndexExpr &position,
       return std::nullopt;
     shuffle.offsets.push_back(*offset);
   }
-  SmallVector<int64_t> sorted = shuffle.offsets;
+  // A window for excluded lanes alone could lie outside any mapping.
+  SmallVector<int64_t> sorted;
+  for (auto [lane, offset] : llvm::enumerate(shuffle.offsets))
+    if (lane == 0 || !(lanes.excluded >> lane & 1))
+      sorted.push_back(offset);
   llvm::sort(sorted);
   for (int64_t offset : sorted)
     if (shuffle.windows.empty() ||
@@ -117,7 +121,8 @@ Value Buffer::loadShuffled(ImplicitLocOpBuilder &builder,
     SmallVector<int64_t> wanted(width, width);
     auto picks = llvm::to_vector(llvm::seq(width));
     for (auto [lane, offset] : llvm::enumerate(shuffle.offsets)) {
-      if (offset < window || offset >= window + width)
+      if (offset < window || offset >= window + width ||
+          (lanes.excluded >> lane & 1))
         continue;
       wanted[offset - window] = static_cast<int64_t>(lane);
       picks[lane] = width + offset - window;

@@ -27,7 +27,7 @@ public:
       : memref(cast<TypedValue<MemRefType>>(memref)), algebra(&algebra) {}
 
   /// The result is a scalar if `position` is the same in every lane. Excluded
-  /// lanes read as zero, except those that only `lanes.tail` excludes.
+  /// lanes are undefined, unless it is a `vector.maskedload`.
   Value load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
              const Lanes &lanes) const;
   void store(ImplicitLocOpBuilder &builder, Value value,

@@ -103,6 +103,10 @@ Lanes onnx_lite::restrictLanes(ImplicitLocOpBuilder &builder,
     return lanes;
   }
 
+  if (lanes.lane)
+    for (int64_t lane : llvm::seq(lanes.width))
+      if (isAtMost(size, index.substitute(lanes.lane, lane)))
+        lanes.excluded |= uint64_t{1} << lane;
   // A negative index is a huge unsigned one.
   Value position = algebra.materialize(builder, builder.getLoc(), index);
   Value bound = algebra.materialize(builder, builder.getLoc(), size);

@@ -19,6 +19,8 @@ struct Lanes {
   Value tail;
   /// Excludes any lanes, such as those in padding.
   Value mask;
+  /// A bit for each lane that `mask` is known to exclude.
+  uint64_t excluded = 0;
   /// A scalar that excludes all lanes or none.
   Value condition;
   /// Whether excluded elements may lie far from their tensor.

@@ -64,7 +64,7 @@ int64_t StageTiler::getUnrollFactor(const Tile &tile, size_t loop) const {
 void StageTiler::prefetch(const Tile &tile, Indices counters, int64_t steps) {
   linalg::GenericOp op = stage.reduction;
   OpOperand *rhs = op.getDpsInputOperand(1);
-  int64_t width = schedule.vectors * schedule.lanes;
+  int64_t width = schedule.vectors * schedule.lanes * op.getNumDpsInputs() / 2;
   Shape block = reduction;
   block[blockedLoop] = schedule.block != 0 ? schedule.block : tile.block.total;
 
@@ -228,18 +228,23 @@ void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
             {applyMap(op.getMatchingIndexingMap(operand), indices), lanes}),
         lanes.getType(getElementTypeOrSelf(operand->get())));
   };
+  auto words = VectorType::get({schedule.lanes}, getElementTypeOrSelf(sums[0]));
+  auto readLeft = [&](unsigned number, const Point &point) -> Value {
+    Value elements = read(number, point, group);
+    Value word = vector::BitCastOp::create(
+        builder, VectorType::get({1}, words.getElementType()), elements);
+    word = vector::ExtractOp::create(builder, word, 0);
+    return vector::BitCastOp::create(
+        builder, VectorType::get({width}, getElementTypeOrSelf(elements)),
+        spread(builder, word, words));
+  };
   for (auto [point, sum] : llvm::zip_equal(tile.points, sums)) {
-    Type word = getElementTypeOrSelf(sum);
-    Value rhs = read(1, point, all);
-    Value lhs = vector::BitCastOp::create(builder, VectorType::get({1}, word),
-                                          read(0, point, group));
-    lhs = spread(builder, vector::ExtractOp::create(builder, lhs, 0),
-                 VectorType::get({schedule.lanes}, word));
-    Value next =
-        addDotProduct(builder, spread(builder, sum, lhs.getType()),
-                      vector::BitCastOp::create(
-                          builder, cast<VectorType>(rhs.getType()), lhs),
-                      rhs);
+    Value rhs = read(1, point, all), lhs = readLeft(0, point);
+    if (op.getNumDpsInputs() == 4) {
+      lhs = arith::AddIOp::create(builder, lhs, read(3, point, all));
+      rhs = arith::AddIOp::create(builder, readLeft(2, point), rhs);
+    }
+    Value next = addDotProduct(builder, spread(builder, sum, words), lhs, rhs);
     sum = point.lanes.lane ? next : vector::ExtractOp::create(builder, next, 0);
   }
 }

@@ -158,11 +158,11 @@ static void addOperators(OperatorTable &table) {
   table.add("Swish", 24, formula(importSwish));
   table.add("Gelu", 20, formula(importGelu));
 
-  table.add(microsoftDomain, "Gelu", 1, formula(importGelu));
-  table.add(microsoftDomain, "BiasGelu", 1, formula(importBiasGelu));
-  table.add(microsoftDomain, "FastGelu", 1, formula(importFastGelu));
-  table.add(microsoftDomain, "QuickGelu", 1, formula(importSwish));
-  table.add(microsoftDomain, "BiasSplitGelu", 1, formula(importBiasSplitGelu));
+  table.add(kMicrosoftDomain, "Gelu", 1, formula(importGelu));
+  table.add(kMicrosoftDomain, "BiasGelu", 1, formula(importBiasGelu));
+  table.add(kMicrosoftDomain, "FastGelu", 1, formula(importFastGelu));
+  table.add(kMicrosoftDomain, "QuickGelu", 1, formula(importSwish));
+  table.add(kMicrosoftDomain, "BiasSplitGelu", 1, formula(importBiasSplitGelu));
 }
 
 static const OperatorFamily family(addOperators);

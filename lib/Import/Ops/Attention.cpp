@@ -197,7 +197,7 @@ static Tensor importMicrosoftRotaryEmbedding(Node &node) {
 static void addOperators(OperatorTable &table) {
   table.add("Attention", 23, importAttention);
   table.add("RotaryEmbedding", 23, importRotaryEmbedding);
-  table.add(microsoftDomain, "RotaryEmbedding", 1,
+  table.add(kMicrosoftDomain, "RotaryEmbedding", 1,
             importMicrosoftRotaryEmbedding);
 }
 

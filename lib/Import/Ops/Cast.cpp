@@ -1,5 +1,6 @@
 // Operators that change the element type.
 
+#include "Indices.h"
 #include "NarrowTypes.h"
 #include "OperatorTable.h"
 
@@ -7,8 +8,7 @@ using namespace mlir;
 using namespace mlir::onnx_lite;
 
 static Tensor callElementwise(StringRef callee, const Tensor &x, DType type) {
-  ResultType result{type, {x.shape().begin(), x.shape().end()}};
-  return x.builder().call(callee, {x}, {result}).front();
+  return x.builder().call(callee, {x}, shapedLike(x, type)).front();
 }
 
 static Rounding getRounding(Node &node) {

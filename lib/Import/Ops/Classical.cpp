@@ -160,8 +160,8 @@ static Results importTreeEnsemble(Node &node) {
            bound = at(thresholds);
     Tensor holds = equal(value.unsqueeze({2}), at(members))
                        .reduce(Combiner::Max, {2}, false);
-    Tensors tests{value <= bound, value<bound, value >= bound, value> bound,
-                  equal(value, bound), ~equal(value, bound)};
+    Tensors tests{value <= bound,  (value < bound),     value >= bound,
+                  (value > bound), equal(value, bound), ~equal(value, bound)};
     for (auto [mode, test] : llvm::enumerate(tests))
       holds = where(equal(at(modes), mode), test, holds);
     return Tensors{where(where(isNaN(value), at(takesMissing), holds),

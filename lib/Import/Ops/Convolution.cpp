@@ -286,7 +286,7 @@ static void addOperators(OperatorTable &table) {
   table.add("ConvTranspose", 1, importConvTranspose);
   table.add("DeformConv", 19, importDeformConv);
 
-  table.add(microsoftDomain, "FusedConv", 1, importFusedConv);
+  table.add(kMicrosoftDomain, "FusedConv", 1, importFusedConv);
 }
 
 static const OperatorFamily family(addOperators);

@@ -39,7 +39,7 @@ struct Term {
 };
 } // namespace
 
-static constexpr llvm::StringLiteral ellipsis = "...";
+static constexpr llvm::StringLiteral kEllipsis = "...";
 
 template <typename Vector, typename... Rest>
 static Vector join(Vector first, const Rest &...rest) {
@@ -48,11 +48,11 @@ static Vector join(Vector first, const Rest &...rest) {
 }
 
 static Labels parseLabels(StringRef text, int64_t ellipsisRank) {
-  auto [before, after] = text.split(ellipsis);
+  auto [before, after] = text.split(kEllipsis);
   if (!llvm::all_of(before, llvm::isAlpha) ||
       !llvm::all_of(after, llvm::isAlpha))
     refuse("\"{0}\" is not letters with at most one ellipsis", text);
-  if (!text.contains(ellipsis))
+  if (!text.contains(kEllipsis))
     ellipsisRank = 0;
   return join(Labels(), before, llvm::seq<Label>(-ellipsisRank, 0), after);
 }

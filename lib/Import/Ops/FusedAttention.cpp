@@ -266,10 +266,11 @@ static Results importGroupQueryAttention(Node &node) {
 }
 
 static void addOperators(OperatorTable &table) {
-  table.add(microsoftDomain, "Attention", 1, importAttention);
-  table.add(microsoftDomain, "QAttention", 1, importQAttention);
-  table.add(microsoftDomain, "MultiHeadAttention", 1, importMultiHeadAttention);
-  table.add(microsoftDomain, "GroupQueryAttention", 1,
+  table.add(kMicrosoftDomain, "Attention", 1, importAttention);
+  table.add(kMicrosoftDomain, "QAttention", 1, importQAttention);
+  table.add(kMicrosoftDomain, "MultiHeadAttention", 1,
+            importMultiHeadAttention);
+  table.add(kMicrosoftDomain, "GroupQueryAttention", 1,
             importGroupQueryAttention);
 }
 

@@ -4,6 +4,7 @@
 #include "Interpolation.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
+#include "Window.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -196,15 +197,9 @@ static Results importCol2Im(Node &node) {
       builder, readList(node.input(1), numAxes, "the image's shape"), "a size");
   Shape block = requireSizes(
       builder, readList(node.input(2), numAxes, "the block's shape"), "a size");
-  auto getList = [&](StringRef name, int64_t length, int64_t least) {
-    Ints list = node.attr(name, Ints(length, least));
-    check(std::ssize(list) == length && *llvm::min_element(list) >= least,
-          "{0} must be {1} numbers of at least {2}", name, length, least);
-    return list;
-  };
-  Ints strides = getList("strides", numAxes, 1),
-       dilations = getList("dilations", numAxes, 1),
-       pads = getList("pads", 2 * numAxes, 0);
+  Ints strides = getAxisAttr(node, "strides", numAxes, 1),
+       dilations = getAxisAttr(node, "dilations", numAxes, 1),
+       pads = getAxisAttr(node, "pads", 2 * numAxes, 0);
 
   // The columns are [batch, channel, position in the block..., block...].
   Shape columns{x.dim(0), floorDiv(x.dim(1), product(block))};

@@ -110,8 +110,8 @@ static void addOperators(OperatorTable &table) {
   });
   table.add("Det", 11, importDet);
 
-  table.add(microsoftDomain, "FusedGemm", 1, importFusedGemm);
-  table.add(microsoftDomain, "FusedMatMul", 1, importFusedMatMul);
+  table.add(kMicrosoftDomain, "FusedGemm", 1, importFusedGemm);
+  table.add(kMicrosoftDomain, "FusedMatMul", 1, importFusedMatMul);
 }
 
 static const OperatorFamily family(addOperators);

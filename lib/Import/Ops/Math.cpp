@@ -14,7 +14,7 @@ using namespace mlir::onnx_lite;
 using Unary = Tensor (*)(const Tensor &);
 
 /// From here on, `x * x + 1` rounds to `x * x` even in double.
-static constexpr double largeArgument = 0x1p28;
+static constexpr double kLargeArgument = 0x1p28;
 
 static Handler unary(Unary function) {
   return [function](Node &node) { return function(node.input(0)); };
@@ -61,13 +61,13 @@ static Tensor hyperbolicCosine(const Tensor &x) {
 static Tensor areaSine(const Tensor &x) {
   Tensor size = abs(x), square = x * x;
   return withSignOf(x,
-                    where(size > largeArgument, log(size) + std::numbers::ln2,
+                    where(size > kLargeArgument, log(size) + std::numbers::ln2,
                           log1p(size + square / (1 + sqrt(1 + square)))));
 }
 
 static Tensor areaCosine(const Tensor &x) {
   Tensor excess = x - 1;
-  return where(x > largeArgument, log(x) + std::numbers::ln2,
+  return where(x > kLargeArgument, log(x) + std::numbers::ln2,
                log1p(excess + sqrt(excess) * sqrt(x + 1)));
 }
 

@@ -36,8 +36,8 @@ struct Normalized {
 } // namespace
 
 /// The default in ONNX's own operators, and in those of ONNX Runtime.
-static constexpr double onnxEpsilon = 1e-5;
-static constexpr double microsoftEpsilon = 1e-12;
+static constexpr double kOnnxEpsilon = 1e-5;
+static constexpr double kMicrosoftEpsilon = 1e-12;
 
 /// Normalizes the axes from `axis` on. `bias` may be null.
 static Normalized normalizeLayer(const Tensor &x, int64_t axis, double epsilon,
@@ -61,7 +61,7 @@ static Tensor getStashedInput(Node &node) {
 
 static Normalized normalizeInput(Node &node, Centering centering) {
   return normalizeLayer(getStashedInput(node), node.attr<int64_t>("axis", -1),
-                        node.attr("epsilon", onnxEpsilon), node.input(1),
+                        node.attr("epsilon", kOnnxEpsilon), node.input(1),
                         node.optionalInput(2), centering);
 }
 
@@ -85,7 +85,7 @@ static Results importSkipNormalization(Node &node, Centering centering) {
   x = addBias(x + widen(node.input(1)).broadcastTo(x.shape()),
               node.optionalInput(hasShift ? 4 : 3));
   auto [y, mean, inverseDeviation] = normalizeLayer(
-      x, -1, node.attr("epsilon", microsoftEpsilon), node.input(2),
+      x, -1, node.attr("epsilon", kMicrosoftEpsilon), node.input(2),
       hasShift ? node.optionalInput(3) : Tensor(), centering);
   if (!mean)
     mean = node.builder().full(inverseDeviation.shape(), DType::F32, 0);
@@ -111,7 +111,7 @@ embedAndNormalize(Node &node, const Tensor &positions, DType type,
   if (Tensor segments = node.optionalInput(1))
     x = x + lookUp(4, segments).broadcastTo(x.shape());
   Normalized normalized = normalizeLayer(
-      x, -1, node.attr("epsilon", microsoftEpsilon), toFloat(5, node.input(5)),
+      x, -1, node.attr("epsilon", kMicrosoftEpsilon), toFloat(5, node.input(5)),
       toFloat(6, node.input(6)), Centering::Mean);
 
   node.ignoreAttr("mask_index_type");
@@ -289,16 +289,16 @@ static void addOperators(OperatorTable &table) {
   table.add("LogSoftmax", 1, softmaxLike(logSoftmax));
   table.add("Hardmax", 1, softmaxLike(hardmax));
 
-  table.add(microsoftDomain, "SkipLayerNormalization", 1, [](Node &node) {
+  table.add(kMicrosoftDomain, "SkipLayerNormalization", 1, [](Node &node) {
     return importSkipNormalization(node, Centering::Mean);
   });
-  table.add(microsoftDomain, "SkipSimplifiedLayerNormalization", 1,
+  table.add(kMicrosoftDomain, "SkipSimplifiedLayerNormalization", 1,
             [](Node &node) {
               return importSkipNormalization(node, Centering::None);
             });
-  table.add(microsoftDomain, "EmbedLayerNormalization", 1,
+  table.add(kMicrosoftDomain, "EmbedLayerNormalization", 1,
             importEmbedLayerNormalization);
-  table.add(microsoftDomain, "QEmbedLayerNormalization", 1,
+  table.add(kMicrosoftDomain, "QEmbedLayerNormalization", 1,
             importQEmbedLayerNormalization);
 }
 

@@ -8,7 +8,7 @@
 namespace mlir::onnx_lite {
 
 /// The domain of ONNX Runtime's own operators.
-inline constexpr llvm::StringLiteral microsoftDomain = "com.microsoft";
+inline constexpr llvm::StringLiteral kMicrosoftDomain = "com.microsoft";
 
 /// The type in which a formula of several steps is computed, so that only its
 /// result is rounded: float for the 16-bit floats, and otherwise `type`.

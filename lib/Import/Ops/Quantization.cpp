@@ -6,6 +6,7 @@
 #include "NarrowTypes.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
+#include "onnx-lite/Support/Rounding.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -95,8 +96,7 @@ Tensor onnx_lite::quantizeSteps(const Tensor &steps, const Tensor &zero,
                                 DType type) {
   Interval range = getIntegerRange(type);
   if (steps.type() == DType::F32 && getBitWidth(type) <= 16) {
-    // Adding this leaves the nearest integer in the low bits of the sum.
-    constexpr float kRounder = 0x1.8p23F;
+
     Tensor offset = zero ? convert(zero, DType::I32)
                          : steps.builder().scalar(DType::I32, 0);
     Tensor bounded = clamp(steps, (range.min - offset).cast(DType::F32),
@@ -252,10 +252,10 @@ static void addOperators(OperatorTable &table) {
     return {values, scale, zero};
   });
 
-  table.add(microsoftDomain, "QuantizeLinear", 1, importQuantizeLinear);
-  table.add(microsoftDomain, "DequantizeLinear", 1, importDequantizeLinear);
-  table.add(microsoftDomain, "MatMulNBits", 1, importMatMulNBits);
-  table.add(microsoftDomain, "GatherBlockQuantized", 1,
+  table.add(kMicrosoftDomain, "QuantizeLinear", 1, importQuantizeLinear);
+  table.add(kMicrosoftDomain, "DequantizeLinear", 1, importDequantizeLinear);
+  table.add(kMicrosoftDomain, "MatMulNBits", 1, importMatMulNBits);
+  table.add(kMicrosoftDomain, "GatherBlockQuantized", 1,
             importGatherBlockQuantized);
 }
 

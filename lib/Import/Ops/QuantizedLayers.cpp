@@ -211,7 +211,7 @@ static void addOperators(OperatorTable &table) {
   table.add("QLinearConv", 10, importQLinearConv);
 
   auto addMicrosoft = [&](StringRef name, Handler handler) {
-    table.add(microsoftDomain, name, 1, std::move(handler));
+    table.add(kMicrosoftDomain, name, 1, std::move(handler));
   };
   addMicrosoft("QGemm", importQGemm);
   addMicrosoft("MatMulIntegerToFloat", importMatMulIntegerToFloat);

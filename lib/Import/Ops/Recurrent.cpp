@@ -318,7 +318,7 @@ static void addOperators(OperatorTable &table) {
   Cell lstm{4, 2, {"Sigmoid", "Tanh", "Tanh"}, createLstm};
   table.add("LSTM", 1, layerOf(lstm));
   lstm.isQuantized = true;
-  table.add(microsoftDomain, "DynamicQuantizeLSTM", 1, layerOf(lstm));
+  table.add(kMicrosoftDomain, "DynamicQuantizeLSTM", 1, layerOf(lstm));
 }
 
 static const OperatorFamily family(addOperators);

@@ -5,6 +5,7 @@
 
 #include "Indices.h"
 #include "Interpolation.h"
+#include "Numerics.h"
 #include "OperatorTable.h"
 
 using namespace mlir;
@@ -255,13 +256,8 @@ Tensor Resizer::interpolate(const Tensor &x, const AxisChange &change,
 }
 
 Tensor Resizer::resizeAxis(const Tensor &x, const AxisChange &change) {
-  if (repeatsElements(change)) {
-    Shape shape = x.shape();
-    shape.insert(shape.begin() + change.axis + 1, *change.factor);
-    return x.unsqueeze({change.axis + 1})
-        .broadcastTo(shape)
-        .flatten(change.axis, change.axis + 1);
-  }
+  if (repeatsElements(change))
+    return repeat(x, change.axis, *change.factor);
   Tensor coordinates = getCoordinates(change);
   Tensor result =
       filter ? interpolate(x, change, coordinates)

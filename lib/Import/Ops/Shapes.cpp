@@ -1,6 +1,7 @@
 // Operators that read or change a shape, or repeat or permute the elements.
 
 #include "Indices.h"
+#include "Numerics.h"
 #include "OperatorTable.h"
 #include "Regions.h"
 
@@ -56,7 +57,7 @@ static Shape inferSize(GraphBuilder &builder, Shape target, const Dim &count) {
 }
 
 static Results importReshape(Node &node) {
-  node.ignoreAttr("consumed_inputs");
+
   Tensor x = node.input(0);
   Tensor list = node.attrOrInput("shape", 1);
   check(static_cast<bool>(list), "the shape is missing");
@@ -205,18 +206,11 @@ static int64_t getBlockSize(Node &node, const Tensor &x) {
   return size;
 }
 
-/// The quotient of a size that must be a multiple of `divisor`.
-static Dim divideSize(const Tensor &x, int64_t axis, int64_t divisor) {
-  x.builder().requireEqual(floorMod(x.dim(axis), divisor), 0,
-                           "the size of axis " + Twine(axis) +
-                               " is not a multiple of " + Twine(divisor));
-  return floorDiv(x.dim(axis), divisor);
-}
-
 static Results importDepthToSpace(Node &node) {
   Tensor x = node.input(0);
   int64_t block = getBlockSize(node, x);
-  Dim depth = divideSize(x, 1, block * block);
+  Dim depth =
+      divideEvenly(node.builder(), x.dim(1), block * block, "the channels");
   Tensor blocks =
       node.choice("mode", {"DCR", "CRD"}) == "DCR"
           ? x.unflatten(1, {block, block, depth}).transpose({0, 3, 4, 1, 5, 2})
@@ -227,7 +221,8 @@ static Results importDepthToSpace(Node &node) {
 static Results importSpaceToDepth(Node &node) {
   Tensor x = node.input(0);
   int64_t block = getBlockSize(node, x);
-  Dim height = divideSize(x, 2, block), width = divideSize(x, 3, block);
+  Dim height = divideEvenly(node.builder(), x.dim(2), block, "the height");
+  Dim width = divideEvenly(node.builder(), x.dim(3), block, "the width");
   return x.reshape({x.dim(0), x.dim(1), height, block, width, block})
       .transpose({0, 3, 5, 1, 2, 4})
       .flatten(1, 3);

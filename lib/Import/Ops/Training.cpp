@@ -9,7 +9,7 @@
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
-static constexpr llvm::StringLiteral trainingDomain =
+static constexpr llvm::StringLiteral kTrainingDomain =
     "ai.onnx.preview.training";
 
 /// Before opset 12 the caller decides whether a model trains, and here it never
@@ -115,9 +115,9 @@ static Tensors applyAdam(Node &node, const Update &update) {
 static void addOperators(OperatorTable &table) {
   table.add("Dropout", 1, importInferenceDropout);
   table.add("Dropout", 12, importDropout);
-  table.add(trainingDomain, "Adagrad", 1, optimizer(1, applyAdagrad));
-  table.add(trainingDomain, "Momentum", 1, optimizer(1, applyMomentum));
-  table.add(trainingDomain, "Adam", 1, optimizer(2, applyAdam));
+  table.add(kTrainingDomain, "Adagrad", 1, optimizer(1, applyAdagrad));
+  table.add(kTrainingDomain, "Momentum", 1, optimizer(1, applyMomentum));
+  table.add(kTrainingDomain, "Adam", 1, optimizer(2, applyAdam));
 }
 
 static const OperatorFamily family(addOperators);

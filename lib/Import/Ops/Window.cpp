@@ -6,7 +6,7 @@ using namespace mlir;
 using namespace mlir::onnx_lite;
 
 /// Keeps products of strides, dilations and sizes far from overflow.
-static constexpr int64_t largestAttribute = int64_t{1} << 30;
+static constexpr int64_t kLargestAttribute = int64_t{1} << 30;
 
 Shape onnx_lite::getSpatialShape(const Tensor &image) {
   return Shape(ArrayRef(image.shape()).drop_front().drop_back());
@@ -40,9 +40,9 @@ Ints onnx_lite::getAxisAttr(Node &node, StringRef name, int64_t count,
   check(std::ssize(values) == count, "\"{0}\" has {1} values, but needs {2}",
         name, values.size(), count);
   for (int64_t value : values)
-    if (value < least || value > largestAttribute)
+    if (value < least || value > kLargestAttribute)
       refuse("\"{0}\" holds {1}, which is not from {2} to {3}", name, value,
-             least, largestAttribute);
+             least, kLargestAttribute);
   return values;
 }
 
