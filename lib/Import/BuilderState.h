@@ -88,6 +88,8 @@ struct GraphBuilder::State {
   /// The ops that have held regions while they were built. The algebra refers
   /// to what is in them, so they stay until the end.
   SmallVector<Operation *> scaffolds;
+  /// How many were built within the outermost open one.
+  int64_t numRegions = 0;
   /// The values that `evaluate` can compute.
   DenseSet<Value> constants;
   Evaluator evaluate;

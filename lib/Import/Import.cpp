@@ -215,6 +215,7 @@ LogicalResult EntryBuilder::build() {
     emitError(entry.getLoc(), message);
   if (!unsupported.empty())
     return failure();
+  importer.checkExpansion();
   Frame frame{readOpsets(file.getModel().opset_import())};
   Scope scope{frame};
   addInputs(scope);

@@ -136,6 +136,31 @@ SmallVector<std::string> Importer::findUnsupported() {
   return messages;
 }
 
+void Importer::checkExpansion() const {
+  DenseMap<const onnx::FunctionProto *, int64_t> sizes;
+  auto count = [&](auto &self, const Repeated<onnx::NodeProto> &nodes,
+                   int64_t level) -> int64_t {
+    int64_t total = nodes.size();
+    // The walk itself refuses what nests deeper, and names the node.
+    if (level > kMaxNesting)
+      return total;
+    for (const onnx::NodeProto &node : nodes) {
+      forEachSubgraph(node, [&](const auto &graph) {
+        total += self(self, graph.node(), level + 1);
+      });
+      if (const onnx::FunctionProto *function = findFunction(node)) {
+        if (sizes.try_emplace(function).second)
+          sizes[function] = self(self, function->node(), level + 1);
+        total += sizes[function];
+      }
+      if (total > kMaxNodes)
+        refuse("the model expands to more than {0} nodes", kMaxNodes);
+    }
+    return total;
+  };
+  count(count, file.getModel().graph().node(), 1);
+}
+
 static Datum lookUp(const Scope &scope, StringRef name) {
   if (name.empty())
     return {};

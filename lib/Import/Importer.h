@@ -85,6 +85,9 @@ public:
   /// Lists every operator that nothing can import, with a node that uses it.
   SmallVector<std::string> findUnsupported();
 
+  /// Refuses, without building them, functions that multiply to too many nodes.
+  void checkExpansion() const;
+
   /// Adds the graph's values to `scope`, which has its inputs, and returns its
   /// outputs.
   Results importGraph(const onnx::GraphProto &graph, Scope &scope);

@@ -14,6 +14,11 @@ constexpr int64_t kMaxNesting = 64;
 /// Nodes, once functions are expanded. Large language models have 50,000.
 constexpr int64_t kMaxNodes = int64_t{1} << 20;
 
+/// Branches and loop bodies within an outermost one. A body is built again if
+/// it changes a size, and a node is built for each rank that its operands may
+/// have, so nesting multiplies them.
+constexpr int64_t kMaxRegions = 16384;
+
 /// A tensor of at most this many elements may know its contents. The longest
 /// list of sizes, the pads of a tensor of the highest rank, has 32.
 constexpr int64_t kMaxKnownElements = 64;

@@ -3,6 +3,7 @@
 #include "Regions.h"
 
 #include "BuilderState.h"
+#include "Limits.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -17,6 +18,10 @@ class Draft {
 public:
   explicit Draft(GraphBuilder::State &state)
       : facts(state.facts), state(state) {
+    state.numRegions = state.openBlocks.size() == 1 ? 0 : state.numRegions + 1;
+    if (state.numRegions > kMaxRegions)
+      refuse("control flow expands to more than {0} branches and loop bodies",
+             kMaxRegions);
     auto scaffold = state.create<scf::ExecuteRegionOp>(TypeRange());
     state.scaffolds.push_back(scaffold);
     block = &scaffold.getRegion().emplaceBlock();
