@@ -25,12 +25,12 @@ add_onnx_lite_library(OnnxLiteCodegen
   Tiling/KernelMemory.cpp
   Tiling/Lanes.cpp
   Tiling/Loops.cpp
+  Tiling/Panel.cpp
   Tiling/Reduce.cpp
   Tiling/StageTiler.cpp
   Tiling/TileAndVectorize.cpp
   Tiling/Tracer.cpp
   Tiling/Transposer.cpp
   Tiling/Vectorizer.cpp
-  Tiling/WidenPanel.cpp
   LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteSupport)
 target_include_directories(OnnxLiteCodegen PRIVATE .)

@@ -217,6 +217,14 @@ extern "C" void onnx_lite_take(Context * /*context*/, const Value *tensor) {
   unlink(static_cast<Block *>(tensor->owner));
 }
 
+extern "C" void onnx_lite_recycle(Context *context, void *data) {
+  Block *block = static_cast<Block *>(data) - 1;
+  if (!context->free)
+    return deallocate(block);
+  push(context->live, block);
+  recycle(*context, block);
+}
+
 extern "C" void onnx_lite_release(void *data) {
   deallocate(static_cast<Block *>(data) - 1);
 }

@@ -122,6 +122,7 @@ OnnxLiteStatus {0}_run(OnnxLiteContext *context, const OnnxLiteValue *inputs,
 const char *{0}_error(const OnnxLiteContext *context);
 void {0}_take(OnnxLiteContext *context, const OnnxLiteValue *tensor);
 void {0}_release(void *data);
+void {0}_recycle(OnnxLiteContext *context, void *data);
 )",
                  model.name, StringRef(model.name).upper(),
                  ONNX_LITE_INTERFACE_VERSION, model.inputs.size(),

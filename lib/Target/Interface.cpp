@@ -262,7 +262,8 @@ Constant *InterfaceBuilder::describeModel(Constant *program) {
                  forward("run", b.getInt32Ty(), 3),
                  forward("error", b.getPtrTy(), 1),
                  forward("take", b.getVoidTy(), 2),
-                 forward("release", b.getVoidTy(), 1)});
+                 forward("release", b.getVoidTy(), 1),
+                 forward("recycle", b.getVoidTy(), 2)});
 }
 
 void InterfaceBuilder::build() {

@@ -95,8 +95,14 @@ Error mlir::onnx_lite::link(ArrayRef<std::string> objects,
     arguments.push_back(folder->getPath(Twine(arguments.size())));
     error = error ? std::move(error) : write(arguments.back());
   };
+  uint64_t bytes = 0;
   auto addFile = [&](function_ref<void(raw_ostream &)> write) {
-    addInput([&](StringRef path) { return writeFile(path, write); });
+    addInput([&](StringRef path) {
+      return writeFile(path, [&](raw_ostream &file) {
+        write(file);
+        bytes += file.tell();
+      });
+    });
   };
   for (StringRef object : objects)
     addFile([&](raw_ostream &file) { file << object; });
@@ -123,6 +129,12 @@ Error mlir::onnx_lite::link(ArrayRef<std::string> objects,
   }
   if (error)
     return error;
+  // The linker would abort on a full disk. Its result is about as large as its
+  // inputs.
+  if (auto space = llvm::sys::fs::disk_space(folder->getPath(""));
+      space && space->available < bytes)
+    return llvm::createFileError(
+        linked, std::make_error_code(std::errc::no_space_on_device));
   if (Error failure = runLinker(arguments))
     return failure;
 

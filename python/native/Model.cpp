@@ -71,6 +71,21 @@ struct Model::Library {
       weightsPath = "/proc/self/fd/" + std::to_string(fileno(weights.get()));
   }
 
+  ~Library() {
+    for (void *data : dropped)
+      model->release(data);
+  }
+
+  /// Keeps the memory of an array that has died for the next call, which would
+  /// otherwise fault in each page of its outputs anew.
+  void drop(void *data) {
+    if (std::ssize(dropped) < model->num_outputs)
+      dropped.push_back(data);
+    else
+      model->release(data);
+  }
+
+  std::vector<void *> dropped;
   std::unique_ptr<void, int (*)(void *)> handle{nullptr, dlclose};
   std::unique_ptr<FILE, int (*)(FILE *)> weights{nullptr, fclose};
   std::string weightsPath;
@@ -211,13 +226,13 @@ nb::object Model::takeTensor(Context &context,
     return copyTensor(tensor);
 
   struct Taken {
-    std::shared_ptr<const Library> library;
+    std::shared_ptr<Library> library;
     void *data;
   };
   context.model.take(context.handle, &tensor);
   nb::capsule owner(new Taken{library, tensor.data}, [](void *held) noexcept {
     std::unique_ptr<Taken> taken(static_cast<Taken *>(held));
-    taken->library->model->release(taken->data);
+    taken->library->drop(taken->data);
   });
   return wrapTensor(tensor, std::move(owner));
 }
@@ -243,6 +258,9 @@ nb::object Model::run(nb::handle names, const nb::dict &feeds) {
   for (size_t i : context->selected)
     if (isPlainTensor(model.outputs[i]))
       context->results[i] = lendArray(model.outputs[i], context->outputs[i]);
+
+  for (; !library->dropped.empty(); library->dropped.pop_back())
+    model.recycle(context->handle, library->dropped.back());
 
   OnnxLiteStatus status;
   {

@@ -41,7 +41,7 @@ private:
   nb::object takeTensor(Context &context, const OnnxLiteValue &tensor) const;
 
   /// Shared with the arrays whose memory it has to release.
-  std::shared_ptr<const Library> library;
+  std::shared_ptr<Library> library;
   int32_t threads;
   std::optional<uint64_t> nextSeed;
   nb::handle operators;

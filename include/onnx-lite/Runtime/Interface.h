@@ -293,6 +293,9 @@ typedef struct OnnxLiteModel {
    * context, until `release(data)` is called, on any thread. */
   void (*take)(OnnxLiteContext *context, const OnnxLiteValue *tensor);
   void (*release)(void *data);
+  /* Instead of `release`: gives the memory to a context that is not running,
+   * whose next calls then find it warm. */
+  void (*recycle)(OnnxLiteContext *context, void *data);
 } OnnxLiteModel;
 
 #ifdef __cplusplus

@@ -54,8 +54,8 @@ struct TileSchedule {
   /// Whether the first and last tiles of rows get code of their own, which
   /// leaves the others free of tests for padding.
   int64_t peels = 0;
-  /// Whether the tile is a square whose strided loads are contiguous down its
-  /// rows.
+  /// Whether strided loads come in squares that are contiguous down their rows:
+  /// those of the tile, or in a contraction, of its panel.
   int64_t transposes = 0;
 
   static std::optional<TileSchedule> read(Operation *op);

@@ -26,6 +26,10 @@ void setStorage(Operation *op, Storage storage);
 /// folds away.
 constexpr StringLiteral kUnrollAttr = "onnx_lite.unroll";
 
+/// On a contraction whose right operand is not stored, but computed a panel at
+/// a time by each task. Its last dimensions are the reduction and the columns.
+constexpr StringLiteral kPanelAttr = "onnx_lite.panel";
+
 /// Whether `op` computes a tensor in a way that kernels can hold.
 bool isKernelOp(Operation *op);
 /// Whether `op` only rearranges or repeats what it reads, so that computing it

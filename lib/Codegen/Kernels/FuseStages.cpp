@@ -184,7 +184,7 @@ bool Fuser::repeats(OpOperand &use) {
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(use.getOwner()))
     return !slice.getStrides().empty();
   auto generic = dyn_cast<linalg::GenericOp>(use.getOwner());
-  if (!generic)
+  if (!generic || (generic->hasAttr(kPanelAttr) && use.getOperandNumber() == 1))
     return false;
   AffineMap map = generic.getMatchingIndexingMap(&use);
   Shape loops = shapes.of(generic.getResult(0));

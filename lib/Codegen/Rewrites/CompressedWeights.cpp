@@ -331,6 +331,7 @@ LogicalResult onnx_lite::packCompressedWeights(const Contraction &contraction,
       }))
     width -= width % (2 * lanes);
   contraction.rhs->set(packer.pack(formula, width, element));
+  op->setAttr(kPanelAttr, builder.getUnitAttr());
   maps[1] = AffineMap::get(op.getNumLoops(), 0,
                            {column.floorDiv(width), row, column % width},
                            op.getContext());

@@ -174,6 +174,23 @@ static void prepareWindow(linalg::GenericOp op, int64_t lanes, Shapes &shapes) {
   storeTranspose(image);
 }
 
+/// Whether the right operand is like attention's keys, of which a single row
+/// may need each just once. Packing them would copy a decoder's whole cache.
+static bool suitsPanels(const Contraction &contraction, int64_t lanes) {
+  // A panel of so many rows stays in L1.
+  constexpr int64_t kMaxDepth = 256;
+  linalg::GenericOp op = contraction.op;
+  Builder builder(op);
+  return !contraction.rows.isConstant() && contraction.dotLength == 1 &&
+         contraction.depth.isConstant() &&
+         contraction.depth.divideExactly(lanes) &&
+         isAtMost(1, contraction.depth) &&
+         isAtMost(contraction.depth, kMaxDepth) &&
+         op.getIndexingMapsArray()[1].getResults().take_back(2) ==
+             ArrayRef{builder.getAffineDimExpr(op.getNumLoops() - 1),
+                      builder.getAffineDimExpr(op.getNumLoops() - 2)};
+}
+
 static void packRhs(const Contraction &contraction, int64_t width,
                     Shapes &shapes) {
   linalg::GenericOp op = contraction.op;
@@ -261,6 +278,10 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
       if (hasWeights &&
           succeeded(packCompressedWeights(*contraction, width, lanes, shapes)))
         continue;
+      if (!hasWeights && isRhsStrided && suitsPanels(*contraction, lanes)) {
+        contraction->op->setAttr(kPanelAttr, UnitAttr::get(&getContext()));
+        continue;
+      }
       // Rows of a wide matrix fall into few cache sets, and many pages.
       bool isScattered = shapes.estimate(contraction->columns) > width &&
                          shapes.estimate(contraction->depth) * width *

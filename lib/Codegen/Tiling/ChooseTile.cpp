@@ -221,14 +221,17 @@ StagePlan onnx_lite::chooseTile(const Stage &stage, int64_t firstColumn,
   }
 
   plan.contraction = Contraction::match(stage.reduction, shapes);
-  if (plan.contraction && plan.contraction->panelWidth)
+  if (plan.contraction &&
+      (plan.contraction->panelWidth || stage.reduction->hasAttr(kPanelAttr))) {
     plan.tile.firstColumn = rank - 1;
-  else
+    plan.tile.transposes = !plan.contraction->panelWidth;
+  } else {
     chooseVectorAxis(plan,
                      plan.contraction
                          ? rank - 1
                          : std::max(firstColumn, getFirstIndependent(plan)),
                      tracer, mayReorder);
+  }
   if (plan.contraction && plan.tile.vectorLoops == 0)
     sizeContractionTile(plan, shapes, cpu);
   else

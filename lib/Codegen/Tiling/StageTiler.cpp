@@ -57,6 +57,17 @@ void StageTiler::forEachColumnTile(function_ref<void(ArrayRef<Vector>)> body) {
                     body);
 }
 
+void StageTiler::forEachBlock(
+    function_ref<void(ArrayRef<Vector>, const Span &)> body) {
+  const IndexExpr &depth = reduction[blockedLoop];
+  forEachColumnTile([&](ArrayRef<Vector> columns) {
+    loops.repeat(countBlocks(schedule.block, depth),
+                 [&](const IndexExpr &number) {
+                   body(columns, Span::block(number, schedule.block, depth));
+                 });
+  });
+}
+
 StageTiler::Tile StageTiler::createTile(const IndexExpr &firstRow, int64_t rows,
                                         const Span &middle,
                                         ArrayRef<Vector> columns,
@@ -87,8 +98,8 @@ void StageTiler::emit() {
       body({bounds.middle.begin + step, 1});
     });
   };
-  IndexExpr depth = reduction.empty() ? 1 : reduction[blockedLoop];
   if (!schedule.rowsInnermost) {
+    IndexExpr depth = reduction.empty() ? 1 : reduction[blockedLoop];
     forEachRowTile([&](const IndexExpr &row, int64_t rows) {
       forEachMiddle([&](const Span &middle) {
         forEachColumnTile([&](ArrayRef<Vector> columns) {
@@ -99,14 +110,11 @@ void StageTiler::emit() {
     return;
   }
   forEachMiddle([&](const Span &middle) {
-    forEachColumnTile([&](ArrayRef<Vector> columns) {
-      loops.repeat(countBlocks(schedule.block, depth), [&](const IndexExpr &n) {
-        Span block = Span::block(n, schedule.block, depth);
-        if (panel)
-          return emitWithPanel(middle, columns, block);
-        forEachRowTile([&](const IndexExpr &row, int64_t rows) {
-          emitTile(createTile(row, rows, middle, columns, block));
-        });
+    if (panel)
+      return emitWithPanel(middle);
+    forEachBlock([&](ArrayRef<Vector> columns, const Span &block) {
+      forEachRowTile([&](const IndexExpr &row, int64_t rows) {
+        emitTile(createTile(row, rows, middle, columns, block));
       });
     });
   });
@@ -143,29 +151,31 @@ void StageTiler::prefetchEpilogue(const Tile &tile, ArrayRef<Value> sums) {
   }
 }
 
-/// Computes the tile once, to see what it loads. That code is dead, and is
+/// Computes a tile once, to see what it loads. That code is dead, and is
 /// erased.
-void StageTiler::announceLoads(const Tile &tile) {
+void StageTiler::announceLoads(function_ref<void(Vectorizer &)> rehearse) {
   auto announce = [&](Value leaf, const Point &point) -> Value {
     transposer.expect(leaf, point);
     return memory.load(builder, leaf, point);
   };
   transposer.forget();
   Vectorizer rehearsal(builder, shapes, announce, /*contract=*/false);
-  for (const Point &point : tile.points)
-    rehearsal.readAnchor(stage, point);
+  rehearse(rehearsal);
 }
 
 void StageTiler::emitTile(const Tile &tile) {
   vectorizer.forget();
-  if (schedule.transposes)
-    announceLoads(tile);
   if (reduction.empty()) {
+    if (schedule.transposes)
+      announceLoads([&](Vectorizer &rehearsal) {
+        for (const Point &point : tile.points)
+          rehearsal.readAnchor(stage, point);
+      });
     for (const Point &point : tile.points)
       write(point, vectorizer.readAnchor(stage, point));
     return;
   }
-  if (partialSums)
+  if (schedule.block != 0)
     return emitBlockedTile(tile);
   Carried sums = startSums(tile);
   if (schedule.prefetchesEpilogue)

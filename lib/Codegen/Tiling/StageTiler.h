@@ -35,20 +35,24 @@ private:
 
   void forEachRowTile(function_ref<void(IndexExpr, int64_t)> body);
   void forEachColumnTile(function_ref<void(ArrayRef<Vector>)> body);
+  /// Each tile of columns, in each block of the reduction.
+  void forEachBlock(function_ref<void(ArrayRef<Vector>, const Span &)> body);
   Tile createTile(const IndexExpr &firstRow, int64_t rows, const Span &middle,
                   ArrayRef<Vector> columns, const Span &block);
   void prefetchEpilogue(const Tile &tile, ArrayRef<Value> sums);
-  void announceLoads(const Tile &tile);
+  void announceLoads(function_ref<void(Vectorizer &)> rehearse);
   void emitTile(const Tile &tile);
   void emitBlockedTile(const Tile &tile);
   void write(Point point, Value value);
 
-  // In WidenPanel.cpp.
+  // In Panel.cpp.
   void allocatePanel();
-  void widenPanel(ArrayRef<Vector> columns, const Span &block);
+  void fillPanel(const Span &middle, ArrayRef<Vector> columns,
+                 const Span &block);
+  IndexExpr locateInPanel(const Point &point) const;
   Value readPanel(const Point &point);
-  void emitWithPanel(const Span &middle, ArrayRef<Vector> columns,
-                     const Span &block);
+  void emitDotProducts(const Span &middle);
+  void emitWithPanel(const Span &middle);
 
   // In Reduce.cpp.
   Carried startSums(const Tile &tile);
@@ -76,8 +80,7 @@ private:
   size_t blockedLoop = 0;
   /// Holds a panel's sums between the blocks of the reduction.
   std::optional<Buffer> partialSums;
-  /// Holds a block of compressed weights, widened, from the row `panelBegin`
-  /// on.
+  /// Holds a block of the right operand, from the row `panelBegin` on.
   std::optional<Buffer> panel;
   IndexExpr panelBegin;
 };
