@@ -45,6 +45,7 @@ public:
   Value tanh(Value x);
   Value erf(Value x);
   Value atan(Value x);
+  Value pow(Operation *op);
   /// The sine of `op`'s operand plus so many quarter turns.
   Value sine(Operation *op, int quarters);
 
@@ -93,6 +94,11 @@ private:
   /// x P(x^2) / Q(x^2), for a function that is 1 from `limit` on.
   Value saturating(Value x, double limit, ArrayRef<double> p,
                    ArrayRef<double> q);
+  /// Writes the normal, positive `x` as 2^e m, with m between the square roots
+  /// of 1/2 and 2, and returns the integer e and m.
+  std::pair<Value, Value> splitMantissa(Value x);
+  /// `op` itself, which becomes calls of libm, if `isRare` holds in any lane.
+  Value unless(Value isRare, Operation *op, function_ref<Value()> usual);
   /// Writes `x` as n ln 2 + r, and returns r and 2^(n - 1).
   std::pair<Value, Value> splitExponent(Value x);
 
@@ -102,9 +108,9 @@ private:
 } // namespace
 
 Value Expander::polynomial(Value x, ArrayRef<double> coefficients) {
-  Value sum = number(coefficients.back());
+  Value sum = number(coefficients.back(), x.getType());
   for (double coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = fma(sum, x, number(coefficient));
+    sum = fma(sum, x, number(coefficient, x.getType()));
   return sum;
 }
 
@@ -139,16 +145,19 @@ Value Expander::expm1(Value x) {
   return select(test(emit<math::AbsFOp>(x), OLT, 0x1p-30), x, result);
 }
 
-Value Expander::log(Value x) {
+std::pair<Value, Value> Expander::splitMantissa(Value x) {
   constexpr int64_t kRootHalfBits = 0x3f3504f3;
-  Value isSubnormal = test(x, OLT, 0x1p-126);
-  Value bits = toBits(select(isSubnormal, mul(x, number(0x1p23)), x));
-  // x is 2^e m, with m between the square roots of 1/2 and 2.
+  Value bits = toBits(x);
   Value e =
       emit<arith::ShRSIOp>(emit<arith::SubIOp>(bits, integer(kRootHalfBits)),
                            integer(kMantissaBits));
-  Value m = fromBits(emit<arith::SubIOp>(
-      bits, emit<arith::ShLIOp>(e, integer(kMantissaBits))));
+  return {e, fromBits(emit<arith::SubIOp>(
+                 bits, emit<arith::ShLIOp>(e, integer(kMantissaBits))))};
+}
+
+Value Expander::log(Value x) {
+  Value isSubnormal = test(x, OLT, 0x1p-126);
+  auto [e, m] = splitMantissa(select(isSubnormal, mul(x, number(0x1p23)), x));
   e = emit<arith::SIToFPOp>(type, e);
   e = select(isSubnormal, add(e, number(-kMantissaBits)), e);
   // log m = 2 atanh(s), and 2 s = f - s f.
@@ -211,6 +220,51 @@ Value Expander::atan(Value x) {
   return emit<math::CopySignOp>(select(isLarge, rest, angle), x);
 }
 
+Value Expander::unless(Value isRare, Operation *op,
+                       function_ref<Value()> usual) {
+  if (isa<VectorType>(type))
+    isRare = emit<vector::ReductionOp>(vector::CombiningKind::OR, isRare);
+  auto branch = scf::IfOp::create(b, type, isRare, /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, b.clone(*op)->getResults());
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, usual());
+  return branch.getResult(0);
+}
+
+Value Expander::pow(Operation *op) {
+  Value x = op->getOperand(0), y = op->getOperand(1);
+  auto either = [&](Value lhs, Value rhs) {
+    return emit<arith::OrIOp>(lhs, rhs);
+  };
+  Value vanishes = emit<arith::AndIOp>(
+      emit<arith::CmpIOp>(arith::CmpIPredicate::eq, toBits(x), integer(0)),
+      test(y, OGT, 0));
+  Value base = select(vanishes, number(1), x);
+  Value isRare =
+      either(either(test(base, ULT, 0x1p-126), test(base, OEQ, INFINITY)),
+             test(emit<math::AbsFOp>(y), UEQ, INFINITY));
+  return unless(isRare, op, [&] {
+    // The exponent multiplies the logarithm's error, so that is in double.
+    Type wide = withElement(b.getF64Type());
+    auto [e, narrow] = splitMantissa(base);
+    Value m = emit<arith::ExtFOp>(wide, narrow);
+    Value s = div(add(m, number(-1, wide)), add(m, number(1, wide)));
+    // The series of 2 atanh(s) / s, for |s| <= 0.172.
+    Value series = polynomial(
+        mul(s, s), {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13});
+    Value t = mul(emit<arith::ExtFOp>(wide, y),
+                  fma(emit<arith::SIToFPOp>(wide, e),
+                      number(std::numbers::ln2, wide), mul(s, series)));
+    Value high = emit<arith::TruncFOp>(type, t);
+    Value low = emit<arith::TruncFOp>(
+        type, emit<arith::SubFOp>(t, emit<arith::ExtFOp>(wide, high)));
+    // The low part is meaningless only where the result is 0 or infinite.
+    return select(vanishes, x,
+                  mul(exp(high), add(clamp(low, -0.5, 0.5), number(1))));
+  });
+}
+
 Value Expander::sine(Operation *op, int quarters) {
   // In double, the first part of pi / 2 has exact products up to this.
   constexpr double kLargestReduced = 0x1p22;
@@ -218,38 +272,32 @@ Value Expander::sine(Operation *op, int quarters) {
   constexpr double kQuarterLow = 0x1.10b4611a62633p-30;
   Value x = op->getOperand(0);
   Value isHuge = test(emit<math::AbsFOp>(x), OGE, kLargestReduced);
-  if (isa<VectorType>(type))
-    isHuge = emit<vector::ReductionOp>(vector::CombiningKind::OR, isHuge);
-  auto branch = scf::IfOp::create(b, type, isHuge, /*withElseRegion=*/true);
-  b.setInsertionPointToStart(branch.thenBlock());
-  scf::YieldOp::create(b, b.clone(*op)->getResults());
-
-  b.setInsertionPointToStart(branch.elseBlock());
-  Type wide = withElement(b.getF64Type());
-  Value r = emit<arith::ExtFOp>(wide, x);
-  Value biased =
-      fma(r, number(2 / std::numbers::pi, wide), number(0x1.8p52, wide));
-  Value turns = add(biased, number(-0x1.8p52, wide));
-  for (double part : {kQuarterHigh, kQuarterLow})
-    r = fma(turns, number(-part, wide), r);
-  r = emit<arith::TruncFOp>(type, r);
-  Value square = mul(r, r);
-  Value odd = mul(
-      r, polynomial(square, {1, -0.166666549, 0.00833217759, -0.000195172206}));
-  Value even = polynomial(
-      square, {1, -0.5, 0.0416666233, -0.00138867628, 2.43903513e-05});
-  Value quadrant = emit<arith::TruncIOp>(
-      bitsType, emit<arith::BitcastOp>(withElement(b.getI64Type()), biased));
-  quadrant = emit<arith::AddIOp>(quadrant, integer(quarters));
-  auto hasBit = [&](int64_t bit) {
-    Value mask = integer(bit);
-    return emit<arith::CmpIOp>(arith::CmpIPredicate::eq,
-                               emit<arith::AndIOp>(quadrant, mask), mask);
-  };
-  Value result = select(hasBit(1), even, odd);
-  Value negated = emit<arith::NegFOp>(result);
-  scf::YieldOp::create(b, select(hasBit(2), negated, result));
-  return branch.getResult(0);
+  return unless(isHuge, op, [&] {
+    Type wide = withElement(b.getF64Type());
+    Value r = emit<arith::ExtFOp>(wide, x);
+    Value biased =
+        fma(r, number(2 / std::numbers::pi, wide), number(0x1.8p52, wide));
+    Value turns = add(biased, number(-0x1.8p52, wide));
+    for (double part : {kQuarterHigh, kQuarterLow})
+      r = fma(turns, number(-part, wide), r);
+    r = emit<arith::TruncFOp>(type, r);
+    Value square = mul(r, r);
+    Value odd = mul(r, polynomial(square, {1, -0.166666549, 0.00833217759,
+                                           -0.000195172206}));
+    Value even = polynomial(
+        square, {1, -0.5, 0.0416666233, -0.00138867628, 2.43903513e-05});
+    Value quadrant = emit<arith::TruncIOp>(
+        bitsType, emit<arith::BitcastOp>(withElement(b.getI64Type()), biased));
+    quadrant = emit<arith::AddIOp>(quadrant, integer(quarters));
+    auto hasBit = [&](int64_t bit) {
+      Value mask = integer(bit);
+      return emit<arith::CmpIOp>(arith::CmpIPredicate::eq,
+                                 emit<arith::AndIOp>(quadrant, mask), mask);
+    };
+    Value result = select(hasBit(1), even, odd);
+    Value negated = emit<arith::NegFOp>(result);
+    return select(hasBit(2), negated, result);
+  });
 }
 
 namespace {
@@ -270,6 +318,7 @@ struct ExpandMathPass : onnx_lite::impl::ExpandMathBase<ExpandMathPass> {
               .Case([&](math::TanhOp) { return expander.tanh(x); })
               .Case([&](math::ErfOp) { return expander.erf(x); })
               .Case([&](math::AtanOp) { return expander.atan(x); })
+              .Case([&](math::PowFOp) { return expander.pow(op); })
               .Case([&](math::SinOp) { return expander.sine(op, 0); })
               .Case([&](math::CosOp) { return expander.sine(op, 1); })
               .Default(Value());

@@ -282,6 +282,14 @@ Tensor Tensor::cast(DType to) const {
   return createOp(CastOp::getOperationName(), *this, to);
 }
 
+Tensor Tensor::narrow(DType to) const {
+  Tensor result = cast(to);
+  if (type() == DType::F32 && isFloat(to) && getBitWidth(to) == 16 &&
+      !result.getState().contents)
+    result.value().getDefiningOp<CastOp>().setRelaxed(true);
+  return result;
+}
+
 Tensor Tensor::bitcast(DType to) const {
   if (to == type())
     return *this;

@@ -132,9 +132,10 @@ Tensor GraphBuilder::requireShape(const Tensor &tensor, ArrayRef<Dim> shape,
   std::string cause = llvm::formatv("{0} has the shape {1}, but must have {2}",
                                     what, tensor.shape(), Shape(shape));
   check(tensor.rank() == std::ssize(shape), "{0}", cause);
+  Shape agreed;
   for (auto [actual, expected] : llvm::zip_equal(tensor.shape(), shape))
-    requireEqual(expected, actual, cause);
-  return withShape(tensor, shape);
+    agreed.push_back(requireEqual(expected, actual, cause));
+  return withShape(tensor, agreed);
 }
 
 Dim GraphBuilder::readSize(const Tensor &tensor) {

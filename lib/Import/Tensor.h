@@ -95,6 +95,9 @@ public:
   /// ONNX's Cast between bool, the integers of 8 bits or more, and the floats
   /// of 16 bits or more. NarrowTypes.h has the rest.
   Tensor cast(DType type) const;
+  /// The same for an operator's result, which was computed in a wider type. It
+  /// may stay unrounded on its way to the next operator.
+  Tensor narrow(DType type) const;
   Tensor bitcast(DType type) const;
 
   /// The sizes are literal: neither 0 nor -1 has a special meaning.

@@ -32,6 +32,16 @@ def sample():
     return np.concatenate([patterns, np.array(special, np.float32)])
 
 
+def check_error(actual, exact, bound):
+    with np.errstate(all="ignore"):
+        rounded = exact.astype(np.float32)
+        is_finite = np.isfinite(rounded)
+        np.testing.assert_array_equal(actual[~is_finite], rounded[~is_finite])
+        error = np.abs(actual - exact)[is_finite]
+        units = error / np.spacing(np.abs(rounded[is_finite]) / 2).astype(np.float64) / 2
+    assert units[~(error < TINY)].max() <= bound
+
+
 @pytest.mark.parametrize("flags", [[], ["--mcpu=x86-64-v2"]], ids=["host", "no-fma"])
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_error(name, flags):
@@ -41,12 +51,7 @@ def test_error(name, flags):
     (actual,) = session.run(None, {"x": x})
     with np.errstate(all="ignore"):
         exact = reference(x.astype(np.float64))
-        rounded = exact.astype(np.float32)
-        is_finite = np.isfinite(rounded)
-        np.testing.assert_array_equal(actual[~is_finite], rounded[~is_finite])
-        error = np.abs(actual - exact)[is_finite]
-        units = error / np.spacing(np.abs(rounded[is_finite]) / 2).astype(np.float64) / 2
-    assert units[~(error < TINY)].max() <= bound
+    check_error(actual, exact, bound)
 
 
 @pytest.mark.parametrize("name", ["Tanh", "Erf"])
@@ -67,3 +72,18 @@ def test_half_conversions_round_to_nearest_even(flags):
     model = parse("g (double[n] x) => (y) { h = Cast<to = 10>(x)  y = Cast<to = 1>(h) }")
     (actual,) = InferenceSession(model, flags=flags).run(None, {"x": x})
     np.testing.assert_array_equal(actual, expected)
+
+
+@pytest.mark.parametrize("flags", [[], ["--mcpu=x86-64-v2"]], ids=["host", "no-fma"])
+def test_power(flags):
+    """Exponents that spread the results over the whole range, and then each pair of specials."""
+    rng = np.random.default_rng(0)
+    special = np.array([0, -0.0, 1, -1, 2, -3, 0.5, 1e-40, 3e38, np.inf, -np.inf, np.nan])
+    with np.errstate(all="ignore"):
+        x = np.abs(sample())
+        y = np.concatenate([rng.uniform(-110, 95, len(x)) / np.log(x), special.repeat(8 * 12)])
+        x = np.concatenate([x, np.tile(special.repeat(8), 12)])
+        feeds = {"x": x.astype(np.float32), "y": y.astype(np.float32)}
+        exact = feeds["x"].astype(np.float64) ** feeds["y"]
+    model = parse("g (float[n] x, float[n] y) => (z) { z = Pow(x, y) }")
+    check_error(InferenceSession(model, flags=flags).run(None, feeds)[0], exact, 4)

@@ -306,3 +306,27 @@ def test_quantizing_and_dequantizing(graph, dtype):
         "y = DequantizeLinear(q, s, z)",
         tolerance=0,
     )
+
+
+def test_half_precision_convolutions(graph):
+    graph.input("x", [1, 33, 14, 23], [2, 3], np.float16)
+    graph.weight("w", [64, 33, 3, 3], np.float16)
+    graph.weight("d", [64, 1, 3, 3], np.float16)
+    graph.check("a = Conv(x, w)  b = Relu(a)  y = Conv<group = 64>(b, d)", 1e-3)
+
+
+@pytest.mark.parametrize("queries", [1, 2, 19, 73])
+def test_one_library_serves_any_number_of_queries(graph, queries):
+    graph.symbolic = True
+    graph.input("q", [3, queries, 32], [1])
+    graph.input("k", [3, graph.pick([5, 47, 130]), 32], [1])
+    graph.check("s = Tanh(k)  t = Transpose<perm = [0, 2, 1]>(s)  y = MatMul(q, t)")
+
+
+@pytest.mark.parametrize("mode", ["reflect", "wrap", "edge", "constant"])
+def test_padding_long_rows(graph, mode):
+    graph.input("x", [3, graph.pick([2, 5]), graph.pick([31, 65])], [1, 2])
+    pads = [[0, 0], [graph.pick([0, 1, 7]), 1], [graph.pick([0, 2, 70]), graph.pick([1, 9])]]
+    graph.ints("pads", np.transpose(pads).flatten())
+    actual = graph.run(f'y = Pad<mode = "{mode}">(x, pads)', flags=graph.flags)
+    np.testing.assert_array_equal(actual, np.pad(graph.feeds["x"], pads, mode))

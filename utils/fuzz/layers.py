@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from graphs import Generator, Unsuitable
+from graphs import MAX_ELEMENTS, Generator, Unsuitable
 
 
 def image(g: Generator) -> str:
@@ -20,6 +20,8 @@ def repeat(g: Generator) -> str:
     if g.chance(0.5):
         return g.node("Tile", x, g.constant([g.pick([1, 1, 2, 3]) for _ in g.shape(x)]), exact=True)
     shape = [g.size() or 1 if size == 1 else size for size in [1, *g.shape(x)]]
+    if np.prod(shape) > MAX_ELEMENTS:
+        raise Unsuitable
     return g.node("Expand", x, g.constant(shape), exact=True)
 
 

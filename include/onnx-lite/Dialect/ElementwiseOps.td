@@ -107,7 +107,14 @@ def LessOp : OnnxLite_CompareOp<"less", "lhs < rhs">;
 def LessOrEqualOp : OnnxLite_CompareOp<"less_or_equal", "lhs <= rhs">;
 
 def CastOp : OnnxLite_ConvertOp<"cast",
-    "numeric conversion; floats to integers truncate", OnnxLite_Number>;
+    "numeric conversion; floats to integers truncate", OnnxLite_Number> {
+  let description = [{
+    A `relaxed` cast to a narrower float need not round if its result is only
+    widened again. Arithmetic on 16-bit floats is always relaxed in that way.
+  }];
+  let arguments = (ins RankedTensorOf<[OnnxLite_Number]>:$input,
+                       UnitAttr:$relaxed);
+}
 def BitcastOp : OnnxLite_ConvertOp<"bitcast",
     "the same bytes as another type of the same size", AnyType> {
   let hasVerifier = 1;

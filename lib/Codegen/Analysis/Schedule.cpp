@@ -38,6 +38,7 @@ static constexpr auto kTileFields = std::to_array<Field<TileSchedule>>({
     {"dot_length", &TileSchedule::dotLength},
     {"prefetches", &TileSchedule::prefetches},
     {"prefetches_epilogue", &TileSchedule::prefetchesEpilogue},
+    {"streams", &TileSchedule::streams},
     {"peels", &TileSchedule::peels},
     {"transposes", &TileSchedule::transposes},
 });

@@ -51,6 +51,8 @@ struct TileSchedule {
   int64_t prefetches = 0;
   /// The same for what the tile's epilogue reads.
   int64_t prefetchesEpilogue = 0;
+  /// In how many interleaved parts a tile of one row runs the reduction.
+  int64_t streams = 1;
   /// Whether the first and last tiles of rows get code of their own, which
   /// leaves the others free of tests for padding.
   int64_t peels = 0;

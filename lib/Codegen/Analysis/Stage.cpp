@@ -84,6 +84,16 @@ bool onnx_lite::isLeaf(Value tensor) {
   return !isKernelOp(op) && !isa<tensor::EmptyOp, arith::ConstantOp>(op);
 }
 
+Value onnx_lite::getStoredForm(Value tensor) {
+  if (isLeaf(tensor))
+    return tensor;
+  auto op = tensor.getDefiningOp<linalg::GenericOp>();
+  return op && op->hasAttr(kDecodeAttr) && op.getNumDpsInputs() == 1 &&
+                 op.getIndexingMapsArray()[0].isIdentity()
+             ? op.getInputs()[0]
+             : Value();
+}
+
 SmallVector<Value> onnx_lite::getInputs(Operation *op) {
   SmallVector<Value> inputs = op->getOperands();
   visitUsedValuesDefinedAbove(

@@ -30,6 +30,10 @@ constexpr StringLiteral kUnrollAttr = "onnx_lite.unroll";
 /// a time by each task. Its last dimensions are the reduction and the columns.
 constexpr StringLiteral kPanelAttr = "onnx_lite.panel";
 
+/// On the op that widens packed weights. It is constant, yet is computed where
+/// it is read.
+constexpr StringLiteral kDecodeAttr = "onnx_lite.decode";
+
 /// Whether `op` computes a tensor in a way that kernels can hold.
 bool isKernelOp(Operation *op);
 /// Whether `op` only rearranges or repeats what it reads, so that computing it
@@ -48,6 +52,8 @@ bool slidesWindow(linalg::GenericOp op);
 /// Whether `tensor` is read from a buffer rather than computed.
 bool isLeaf(Value tensor);
 
+/// The leaf that `tensor` is, or is only widened from. Null if there is none.
+Value getStoredForm(Value tensor);
 /// The operands of `op` and the values that its regions capture.
 SmallVector<Value> getInputs(Operation *op);
 

@@ -2,7 +2,7 @@
 
 #include "Analysis/Shapes.h"
 #include "Analysis/Stage.h"
-#include "Rewrites/CompressedWeights.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/TensorOps.h"
@@ -58,6 +58,7 @@ private:
   bool onlySplits(ReshapeOp op);
   bool keepsMatrices(ReshapeOp op);
   bool repeats(OpOperand &use);
+  bool gathersRows(OpOperand &use);
   bool isExpansion(Operation *op);
   bool mustStore(Operation *op, const Reading &reading);
 
@@ -197,6 +198,18 @@ bool Fuser::repeats(OpOperand &use) {
   return false;
 }
 
+/// Whether `use` gathers whole rows, and enough of them to repay a transpose.
+bool Fuser::gathersRows(OpOperand &use) {
+  auto extract = dyn_cast<tensor::ExtractOp>(use.getOwner());
+  if (!extract || extract.getIndices().empty())
+    return false;
+  auto column = extract.getIndices().back().getDefiningOp<linalg::IndexOp>();
+  auto reader = extract->getParentOfType<linalg::GenericOp>();
+  return column && column.getDim() + 1 == reader.getNumLoops() &&
+         8 * shapes.estimateBytes(reader.getResult(0)) >=
+             shapes.estimateBytes(use.get());
+}
+
 /// Whether `op` is a view whose result may be far larger than what it reads.
 bool Fuser::isExpansion(Operation *op) {
   auto generic = dyn_cast<linalg::GenericOp>(op);
@@ -207,7 +220,7 @@ bool Fuser::isExpansion(Operation *op) {
 }
 
 /// Whether `op`, or one of the few elementwise steps before it, gathers.
-static bool gathers(Operation *op, int steps = 6) {
+static bool gathers(Operation *op, int steps = 10) {
   auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
   if (!generic || isView(op) || asReduction(op) || steps == 0)
     return false;
@@ -251,6 +264,7 @@ void Fuser::place(Operation *op) {
       escapes = true;
       continue;
     }
+    escapes |= changesInnermost(op) && gathersRows(use);
     // Merged dimensions would be taken apart again for every vector.
     if (auto reshape = dyn_cast<ReshapeOp>(reader))
       escapes |= getStorage(reader) != Storage::None ||

@@ -7,10 +7,6 @@
 
 namespace mlir::onnx_lite {
 
-/// On the op that widens packed weights. It is constant, yet is computed where
-/// it is read.
-constexpr StringLiteral kDecodeAttr = "onnx_lite.decode";
-
 /// If the constant right operand is a short formula of narrower tensors, such
 /// as integers and their blocks' scales, packs those into panels of `width`
 /// columns and leaves the formula to the register tile. Integers that fit in

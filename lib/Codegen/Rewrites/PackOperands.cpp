@@ -24,6 +24,9 @@ static constexpr int64_t kMaxDotColumns = 3;
 /// Copying an operand pays only if this many rows read it.
 static constexpr int64_t kMinRowsToCopy = 4;
 
+/// With more rows than this, arithmetic hides the fetching of widened weights.
+static constexpr int64_t kMaxRowsOfBytes = 16;
+
 /// Gives the groups of a grouped convolution a loop of their own, so that each
 /// is an ordinary contraction. Depthwise convolutions have no such loop.
 static linalg::GenericOp splitGroups(linalg::GenericOp op, Shapes &shapes) {
@@ -242,6 +245,59 @@ static void packRhs(const Contraction &contraction, int64_t width,
   op.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
 }
 
+/// Stores the packed, 16-bit right operand as the bytes that it came from.
+static void keepBytes(const Contraction &contraction, Operation *extension,
+                      Shapes &shapes) {
+  linalg::GenericOp op = contraction.op;
+  TensorBuilder builder(op, shapes);
+  Value packed = contraction.rhs->get();
+  Value bytes = builder.map(packed, builder.getI8Type(), [&](Value wide) {
+    return arith::TruncIOp::create(builder, builder.getI8Type(), wide);
+  });
+  setStorage(packed.getDefiningOp(), Storage::None);
+  Value widened = builder.widen(bytes, extension, builder.getI16Type());
+  widened.getDefiningOp()->setAttr(kDecodeAttr, builder.getUnitAttr());
+  op->setAttr(kPanelAttr, builder.getUnitAttr());
+  op->replaceUsesOfWith(packed, widened);
+}
+
+static void prepare(Contraction contraction, bool hasWeights, bool isRhsStrided,
+                    Shapes &shapes, const Cpu &cpu) {
+  int64_t lanes =
+      getLaneCount(cpu, getElementTypeOrSelf(contraction.op.getResult(0)));
+  if (isAtMost(contraction.columns, kMaxDotColumns) &&
+      isAtMost(lanes, contraction.depth))
+    return prepareLhs(contraction, shapes, cpu);
+  Operation *extension = getExtension(contraction.op, 1);
+  // A matrix of weights that few rows may read is bound by its size.
+  bool staysNarrow =
+      hasWeights && shapes.of(contraction.rhs->get()).size() == 2 &&
+      contraction.rows.getConstant().value_or(1) <= kMaxRowsOfBytes;
+  contraction.dotLength = chooseOperandTypes(contraction.op, shapes, cpu);
+  prepareLhs(contraction, shapes, cpu);
+  if (hasWeights && isWorthPairing(contraction, shapes))
+    contraction = pairProducts(contraction, shapes);
+
+  int64_t width = chooseRegisterTile(cpu, contraction).vectors * lanes;
+  if (hasWeights &&
+      succeeded(packCompressedWeights(contraction, width, lanes, shapes)))
+    return;
+  if (!hasWeights && isRhsStrided && suitsPanels(contraction, lanes))
+    return contraction.op->setAttr(kPanelAttr,
+                                   UnitAttr::get(contraction.op.getContext()));
+  // Rows of a wide matrix fall into few cache sets, and many pages.
+  bool isScattered =
+      shapes.estimate(contraction.columns) > width &&
+      shapes.estimate(contraction.depth) * width * (cpu.vectorBytes / lanes) >
+          cpu.l1Bytes;
+  if (hasWeights || contraction.dotLength > 1 ||
+      ((isRhsStrided || isScattered) &&
+       !isAtMost(contraction.rows, kMinRowsToCopy - 1)))
+    packRhs(contraction, width, shapes);
+  if (staysNarrow && contraction.dotLength == 2)
+    keepBytes(contraction, extension, shapes);
+}
+
 namespace {
 struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
   void runOnOperation() override {
@@ -256,41 +312,14 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
     });
 
     for (linalg::GenericOp op : reductions) {
-      bool hasWeights = isConstant(op.getInputs().back());
-      bool isRhsStrided = isStrided(op.getInputs().back());
+      Value rhs = op.getInputs().back();
       auto contraction = Contraction::match(splitGroups(op, shapes), shapes);
-      int64_t lanes = getLaneCount(cpu, getElementTypeOrSelf(op.getResult(0)));
       if (!contraction)
-        prepareWindow(op, lanes, shapes);
-      if (!contraction || contraction->panelWidth)
-        continue;
-      bool isThin = isAtMost(contraction->columns, kMaxDotColumns) &&
-                    isAtMost(lanes, contraction->depth);
-      if (!isThin)
-        contraction->dotLength =
-            chooseOperandTypes(contraction->op, shapes, cpu);
-      prepareLhs(*contraction, shapes, cpu);
-      if (isThin)
-        continue;
-      if (hasWeights && isWorthPairing(*contraction, shapes))
-        contraction = pairProducts(*contraction, shapes);
-      int64_t width = chooseRegisterTile(cpu, *contraction).vectors * lanes;
-      if (hasWeights &&
-          succeeded(packCompressedWeights(*contraction, width, lanes, shapes)))
-        continue;
-      if (!hasWeights && isRhsStrided && suitsPanels(*contraction, lanes)) {
-        contraction->op->setAttr(kPanelAttr, UnitAttr::get(&getContext()));
-        continue;
-      }
-      // Rows of a wide matrix fall into few cache sets, and many pages.
-      bool isScattered = shapes.estimate(contraction->columns) > width &&
-                         shapes.estimate(contraction->depth) * width *
-                                 (cpu.vectorBytes / lanes) >
-                             cpu.l1Bytes;
-      if (hasWeights || contraction->dotLength > 1 ||
-          ((isRhsStrided || isScattered) &&
-           !isAtMost(contraction->rows, kMinRowsToCopy - 1)))
-        packRhs(*contraction, width, shapes);
+        prepareWindow(op,
+                      getLaneCount(cpu, getElementTypeOrSelf(op.getResult(0))),
+                      shapes);
+      else if (!contraction->panelWidth)
+        prepare(*contraction, isConstant(rhs), isStrided(rhs), shapes, cpu);
     }
     eraseDeadOps(entry);
   }

@@ -73,7 +73,7 @@ Value TensorBuilder::map(Value tensor, Type element,
 Value TensorBuilder::widen(Value tensor, Operation *extension, Type element) {
   return map(tensor, element, [&](Value narrow) {
     return create(getLoc(), extension->getName().getIdentifier(), narrow,
-                  element)
+                  element, extension->getAttrs())
         ->getResult(0);
   });
 }

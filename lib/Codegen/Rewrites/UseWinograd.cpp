@@ -27,8 +27,8 @@ static bool multipliesBytes(linalg::GenericOp op) {
 }
 
 /// Whether `op` is a convolution with a constant 3x3 filter, one group, and
-/// strides and dilations of 1. It must be of float32, or of bytes on a CPU that
-/// would widen them anyway.
+/// strides and dilations of 1. It must sum in float32, or be of bytes on a CPU
+/// that would widen them anyway.
 static bool isCandidate(linalg::GenericOp op, const Constness &isConstant,
                         const Cpu &cpu) {
   if (op.getNumDpsInputs() != 2 || op.getNumParallelLoops() != 4 ||
@@ -36,9 +36,7 @@ static bool isCandidate(linalg::GenericOp op, const Constness &isConstant,
       !isConstant(op.getInputs()[1]))
     return false;
   if (multipliesBytes(op) ? !cpu.byteDotIntrinsic.empty()
-                          : !llvm::all_of(op->getOperands(), [](Value operand) {
-                              return getElementTypeOrSelf(operand).isF32();
-                            }))
+                          : !getElementTypeOrSelf(op.getResult(0)).isF32())
     return false;
   AffineExpr n, h, w, m, i, j, c;
   bindDims(op.getContext(), n, h, w, m, i, j, c);
@@ -224,17 +222,20 @@ static void rewrite(linalg::GenericOp op, const WinogradForm &form,
   int64_t tile = form.tile, side = form.getSide();
   IndexExpr batch = result[0], down = ceilDiv(result[1], tile),
             across = ceilDiv(result[2], tile), columns = result[3];
-  Value input = op.getInputs()[0], filter = op.getInputs()[1];
+  Type type =
+      multipliesBytes(op) ? Type(builder.getI16Type()) : builder.getF32Type();
+  auto widen = [&](Value tensor, unsigned number) {
+    Operation *extension = getExtension(op, number);
+    return extension ? builder.widen(tensor, extension, type) : tensor;
+  };
+  Value input = op.getInputs()[0], filter = widen(op.getInputs()[1], 1);
   IndexExpr channels = shapes.of(input).back();
 
   input = builder.extend(input, {batch, down * tile + kFilter - 1,
                                  across * tile + kFilter - 1, channels});
-  if (multipliesBytes(op)) {
-    input = builder.widen(input, getExtension(op, 0), builder.getI16Type());
-    filter = builder.widen(filter, getExtension(op, 1), builder.getI16Type());
-  }
+
   input = transformTiles(
-      builder, input, form.input, side,
+      builder, widen(input, 0), form.input, side,
       {batch, down, across, side, side, channels},
       [&](ArrayRef<AffineExpr> at) -> SmallVector<AffineExpr> {
         return {at[0], at[1] * tile + at[3], at[2] * tile + at[4], at[5]};

@@ -239,6 +239,18 @@ void Buffer::store(ImplicitLocOpBuilder &builder, Value value,
     builder.setInsertionPointToStart(
         scf::IfOp::create(builder, condition, /*withElseRegion=*/false)
             .thenBlock());
+  if (auto prefix = rest.tail && !rest.mask
+                        ? rest.tail.getDefiningOp<vector::CreateMaskOp>()
+                        : nullptr) {
+    auto isFull = scf::IfOp::create(
+        builder,
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                              prefix.getOperand(0), get(builder, lanes.width)),
+        /*withElseRegion=*/true);
+    builder.setInsertionPointToStart(isFull.thenBlock());
+    vector::StoreOp::create(builder, value, memref, first);
+    builder.setInsertionPointToStart(isFull.elseBlock());
+  }
   if (Value mask = rest.getActive(builder))
     vector::MaskedStoreOp::create(builder, memref, first, mask, value);
   else

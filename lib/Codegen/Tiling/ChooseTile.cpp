@@ -153,6 +153,14 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   plan.tile.vectors = size.vectors;
   plan.tile.rowsInnermost = 1;
   plan.tile.dotLength = contraction.dotLength;
+  Value weights = getStoredForm(contraction.rhs->get());
+  int64_t bytes = weights ? shapes.estimateBytes(weights) : 0;
+  // A single row waits on memory, of which a core reads this many runs at once
+  // half as fast again as one.
+  constexpr int64_t kStreams = 4;
+  if (bytes > cpu.l2Bytes && plan.reduction.size() == 1 &&
+      contraction.rows.getConstant().value_or(1) == 1)
+    plan.tile.streams = kStreams;
   // With one tile of rows, nothing is read twice, and the hardware sees a
   // single stream.
   if (isAtMost(contraction.rows, size.rows))
@@ -161,9 +169,7 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   plan.tile.prefetchesEpilogue =
       shapes.estimateBytes(plan.stage.anchor) > 4 * cpu.l2Bytes &&
       plan.tile.block == 0;
-  plan.tile.prefetches =
-      contraction.panelWidth && isLeaf(contraction.rhs->get()) &&
-      shapes.estimateBytes(contraction.rhs->get()) > cpu.l1Bytes;
+  plan.tile.prefetches = contraction.panelWidth && bytes > cpu.l1Bytes;
 }
 
 /// Enough independent sums to cover the latency of an addition.

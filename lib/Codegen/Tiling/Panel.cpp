@@ -19,56 +19,82 @@ void StageTiler::allocatePanel() {
     return;
   int64_t depth =
       schedule.block != 0 ? schedule.block : reduction.back().getConstantTerm();
-  auto flat = MemRefType::get({depth * schedule.vectors * schedule.lanes},
-                              getElementTypeOrSelf(getRhs(stage.reduction)));
+  linalg::GenericOp op = stage.reduction;
+  int64_t halves = op.getNumDpsInputs() / 2;
+  auto flat =
+      MemRefType::get({depth * halves * schedule.vectors * schedule.lanes},
+                      getElementTypeOrSelf(getRhs(stage.reduction)));
   panel.emplace(memref::AllocOp::create(builder, flat), shapes.algebra);
 }
 
-void StageTiler::fillPanel(const Span &middle, ArrayRef<Vector> columns,
-                           const Span &block) {
+/// The operand's vectors in one row of the panel.
+std::vector<Point> StageTiler::getPanelRow(const Tile &tile,
+                                           const IndexExpr &row) {
   linalg::GenericOp op = stage.reduction;
-  Tile tile = createTile(bounds.rows.begin, 1, middle, columns, block);
-  auto forEachVector = [&](const IndexExpr &first, int64_t rows,
-                           function_ref<void(Point)> visit) {
-    for (int64_t row : llvm::seq(rows)) {
-      for (Point point : tile.points) {
-        point.indices.append(reduction.size() - 1, 0);
-        point.indices.push_back(first + row);
-        // Packed weights are padded.
-        visit({applyMap(op.getIndexingMapsArray()[1], point.indices),
-               schedule.transposes
-                   ? point.lanes
-                   : Lanes{point.lanes.lane, point.lanes.width}});
-      }
+  std::vector<Point> points;
+  if (schedule.transposes) {
+    for (Point point : tile.points) {
+      point.indices.push_back(row);
+      points.push_back(
+          {applyMap(op.getIndexingMapsArray()[1], point.indices), point.lanes});
     }
-  };
+    return points;
+  }
+  // Packed weights are padded, and have the panel and the row first.
+  int64_t width = schedule.lanes * schedule.dotLength;
+  Lanes lanes = createLanes(builder, shapes.algebra, width, width);
+  Shape sizes(ArrayRef<IndexExpr>(shapes.of(getRhs(op))).drop_front(2));
+  IndexExpr number = floorDiv(tile.points.front().indices.back(),
+                              schedule.vectors * schedule.lanes);
+  for (int64_t first = 0; first < product(sizes).getConstantTerm();
+       first += width) {
+    points.push_back({{number, row}, lanes});
+    points.back().indices.append(delinearize(first + lanes.getOffset(), sizes));
+  }
+  return points;
+}
+
+void StageTiler::fillPanel(const Tile &tile) {
+  Value rhs = getRhs(stage.reduction);
+  int64_t length = schedule.dotLength;
+  Span rows{floorDiv(tile.block.begin, length),
+            floorDiv(tile.block.count, length),
+            floorDiv(tile.block.total, length)};
   // Four rows of weights most often share their scales, which are then loaded
   // once. Only the last block may have a remainder.
-  int64_t step =
-      std::gcd(schedule.transposes ? schedule.lanes : 4, schedule.block);
-  panelBegin = block.begin;
+  int64_t step = std::gcd(schedule.transposes ? schedule.lanes : 4,
+                          schedule.block / length);
+  panelBegin = rows.begin;
   Carried none;
-  loops.tile(block, step, {1}, /*peels=*/false, none,
-             [&](const IndexExpr &first, int64_t rows) {
+  loops.tile(rows, step, {1}, /*peels=*/false, none,
+             [&](const IndexExpr &first, int64_t count) {
+               std::vector<Point> points;
+               for (int64_t row : llvm::seq(count))
+                 llvm::append_range(points, getPanelRow(tile, first + row));
                vectorizer.forget();
                if (schedule.transposes)
                  announceLoads([&](Vectorizer &rehearsal) {
-                   forEachVector(first, rows, [&](const Point &point) {
-                     rehearsal.read(getRhs(op), point);
-                   });
+                   for (const Point &point : points)
+                     rehearsal.read(rhs, point);
                  });
-               forEachVector(first, rows, [&](const Point &point) {
-                 panel->store(builder, vectorizer.read(getRhs(op), point),
+               for (const Point &point : points)
+                 panel->store(builder, vectorizer.read(rhs, point),
                               locateInPanel(point),
                               {point.lanes.lane, point.lanes.width});
-               });
              });
 }
 
 IndexExpr StageTiler::locateInPanel(const Point &point) const {
-  int64_t width = schedule.vectors * schedule.lanes;
-  return (point.indices.end()[-2] - panelBegin) * width +
-         floorMod(point.indices.back(), width);
+  ArrayRef<IndexExpr> indices = point.indices;
+  if (schedule.transposes) {
+    int64_t width = schedule.vectors * schedule.lanes;
+    return (indices.end()[-2] - panelBegin) * width +
+           floorMod(indices.back(), width);
+  }
+  Shape sizes(
+      ArrayRef<IndexExpr>(shapes.of(getRhs(stage.reduction))).drop_front(2));
+  return (indices[1] - panelBegin) * product(sizes) +
+         linearize(indices.drop_front(2), sizes);
 }
 
 Value StageTiler::readPanel(const Point &point) {
@@ -115,7 +141,7 @@ void StageTiler::emitWithPanel(const Span &middle) {
     builder.setInsertionPointToStart(branch.elseBlock());
   }
   forEachBlock([&](ArrayRef<Vector> columns, const Span &block) {
-    fillPanel(middle, columns, block);
+    fillPanel(createTile(bounds.rows.begin, 1, middle, columns, block));
     vectorizer.setExtraLeaf(getRhs(stage.reduction));
     forEachRowTile([&](const IndexExpr &row, int64_t rows) {
       emitTile(createTile(row, rows, middle, columns, block));

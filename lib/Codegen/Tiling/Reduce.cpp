@@ -17,8 +17,6 @@ static constexpr int64_t kMaxUnrolledTrips = 9, kMaxUnrolledSteps = 96;
 /// A long loop is unrolled until its own instructions are small beside this
 /// many steps.
 static constexpr int64_t kMinSteps = 48;
-/// A core reads this many runs of memory at once half as fast again as one.
-static constexpr int64_t kStreams = 4;
 
 Carried StageTiler::startSums(const Tile &tile) {
   // The initial value is the combiner's identity, so every lane can start so.
@@ -63,7 +61,7 @@ int64_t StageTiler::getUnrollFactor(const Tile &tile, size_t loop) const {
 /// follow each other in memory.
 void StageTiler::prefetch(const Tile &tile, Indices counters, int64_t steps) {
   linalg::GenericOp op = stage.reduction;
-  OpOperand *rhs = op.getDpsInputOperand(1);
+  Value rhs = getStoredForm(op.getInputs()[1]);
   int64_t width = schedule.vectors * schedule.lanes * op.getNumDpsInputs() / 2;
   Shape block = reduction;
   block[blockedLoop] = schedule.block != 0 ? schedule.block : tile.block.total;
@@ -74,8 +72,7 @@ void StageTiler::prefetch(const Tile &tile, Indices counters, int64_t steps) {
   start.append(reduction.size(), 0);
   start[shape.size() + blockedLoop] = tile.block.begin;
   IndexExpr next =
-      memory.getPosition(rhs->get(),
-                         applyMap(op.getMatchingIndexingMap(rhs), start)) +
+      memory.getPosition(rhs, applyMap(op.getIndexingMapsArray()[1], start)) +
       product(block) * width;
 
   counters[blockedLoop] = counters[blockedLoop] - tile.block.begin;
@@ -92,20 +89,9 @@ void StageTiler::prefetch(const Tile &tile, Indices counters, int64_t steps) {
   IndexExpr stride = ceilDiv(width, tiles);
   int64_t widest = llvm::divideCeilSigned(width, tiles.getRange().min);
   int64_t line =
-      Cpu::kCacheLineBytes / getElementBytes(getElementTypeOrSelf(rhs->get()));
+      Cpu::kCacheLineBytes / getElementBytes(getElementTypeOrSelf(rhs));
   for (int64_t offset = 0; offset < widest * steps; offset += line)
-    memory.getBuffer(rhs->get())
-        .prefetch(builder, next + step * stride + offset);
-}
-
-/// Whether `tile` is one row that waits on memory for its weights.
-static bool streamsWeights(linalg::GenericOp op, ArrayRef<Point> tile,
-                           Shapes &shapes) {
-  Value weights = op.getInputs().back();
-  return isLeaf(weights) &&
-         shapes.estimateBytes(weights) > Cpu::of(op).l2Bytes &&
-         ArrayRef(tile.front().indices).drop_back() ==
-             ArrayRef(tile.back().indices).drop_back();
+    memory.getBuffer(rhs).prefetch(builder, next + step * stride + offset);
 }
 
 /// Emits the reduction loops after those that `counters` has.
@@ -130,13 +116,14 @@ void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
   int64_t stride = loop + 1 == reduction.size() ? schedule.dotLength : 1;
   int64_t factor = getUnrollFactor(tile, loop) * stride;
   counters.emplace_back();
-  if (std::optional<IndexExpr> part = span.count.divideExactly(kStreams);
-      part && reduction.size() == 1 && stride == 1 && schedule.rowsInnermost &&
-      (bounds.rows.total == 1 || !bounds.rows.total.isConstant()) &&
-      streamsWeights(stage.reduction, tile.points, shapes))
+  if (std::optional<IndexExpr> part =
+          span.count.divideExactly(schedule.streams * stride);
+      part && schedule.streams > 1 &&
+      ArrayRef(tile.points.front().indices).drop_back() ==
+          ArrayRef(tile.points.back().indices).drop_back())
     return loops.repeat(*part, sums, [&](const IndexExpr &number) {
-      for (int64_t stream : llvm::seq(kStreams)) {
-        counters.back() = span.begin + *part * stream + number;
+      for (int64_t stream : llvm::seq(schedule.streams)) {
+        counters.back() = span.begin + (*part * stream + number) * stride;
         reduce(tile, counters, sums);
       }
     });

@@ -48,7 +48,17 @@ void StageTiler::forEachRowTile(function_ref<void(IndexExpr, int64_t)> body) {
     if (rows < schedule.rows && (rows == 1 || schedule.rowsInnermost))
       smaller.push_back(rows);
   Carried none;
-  loops.tile(bounds.rows, schedule.rows, smaller, schedule.peels, none, body);
+  loops.tile(bounds.rows, schedule.rows, smaller, schedule.peels, none,
+             [&](const IndexExpr &first, int64_t rows) {
+               // LLVM would not hoist a division by a run-time size out of a
+               // branch.
+               for (const IndexExpr &index :
+                    delinearize(first, ArrayRef(shape)
+                                           .take_front(tasks.firstMiddle)
+                                           .drop_front(tasks.firstRow)))
+                 shapes.algebra.materialize(builder, builder.getLoc(), index);
+               body(first, rows);
+             });
 }
 
 void StageTiler::forEachColumnTile(function_ref<void(ArrayRef<Vector>)> body) {

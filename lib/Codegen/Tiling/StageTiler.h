@@ -47,8 +47,8 @@ private:
 
   // In Panel.cpp.
   void allocatePanel();
-  void fillPanel(const Span &middle, ArrayRef<Vector> columns,
-                 const Span &block);
+  std::vector<Point> getPanelRow(const Tile &tile, const IndexExpr &row);
+  void fillPanel(const Tile &tile);
   IndexExpr locateInPanel(const Point &point) const;
   Value readPanel(const Point &point);
   void emitDotProducts(const Span &middle);

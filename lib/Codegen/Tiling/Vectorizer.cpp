@@ -49,6 +49,36 @@ Value Vectorizer::getInitial(linalg::GenericOp op) {
   return read(op.getOutputs()[0], {Indices(op.getNumParallelLoops())});
 }
 
+/// Masks take many instructions to make, and only a row's ends need them.
+Value Vectorizer::readPaddedRow(tensor::PadOp op, const Point &point) {
+  if (point.indices.empty() || !isLeaf(op.getSource()))
+    return readPadded(op, point);
+  IndexExpr index =
+      point.indices.back() - shapes.algebra.parse(op.getMixedLowPad().back());
+  IndexExpr size = shapes.of(op.getSource()).back();
+  if (size.isConstant() || size == shapes.of(op).back() ||
+      getLaneStride(index, point.lanes) != IndexExpr(1) ||
+      isInside.contains({index, size}))
+    return readPadded(op, point);
+  Type type = point.lanes.getType(getElementTypeOrSelf(op));
+  IndexExpr first = index - point.lanes.getOffset();
+  Value isWhole = restrictLanes(builder, shapes.algebra, {}, first,
+                                maxOf(size - point.lanes.width + 1, 0))
+                      .condition;
+  if (!isWhole)
+    return readPadded(op, point);
+  auto branch =
+      scf::IfOp::create(builder, type, isWhole, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(builder);
+  isInside[{index, size}] = true;
+  for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
+    builder.setInsertionPointToStart(block);
+    scf::YieldOp::create(builder, spread(builder, readPadded(op, point), type));
+    isInside.erase({index, size});
+  }
+  return branch.getResult(0);
+}
+
 Value Vectorizer::readPadded(tensor::PadOp op, const Point &point) {
   Point inner = point;
   Value padding = readScalar(op.getConstantPaddingValue());
@@ -161,7 +191,7 @@ Value Vectorizer::compute(Operation *op, const Point &point) {
         return arith::ConstantOp::create(builder, builder.getZeroAttr(element));
       })
       .Case([&](linalg::FillOp fill) { return readScalar(fill.value()); })
-      .Case([&](tensor::PadOp pad) { return readPadded(pad, point); })
+      .Case([&](tensor::PadOp pad) { return readPaddedRow(pad, point); })
       .Case([&](tensor::ExtractSliceOp slice) {
         return read(
             slice.getSource(),

@@ -56,6 +56,7 @@ public:
   void forget() { computed.clear(); }
 
 private:
+  Value readPaddedRow(tensor::PadOp op, const Point &point);
   Value readPadded(tensor::PadOp op, const Point &point);
   Value readScalar(Value scalar);
   Value createElementwise(Operation &op, SmallVector<Value> operands);

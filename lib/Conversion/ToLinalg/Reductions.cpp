@@ -70,7 +70,7 @@ static Value createReduction(
     return result;
   return createMap(builder, loc, result, createEmptyResult(builder, op),
                    [&](ImplicitLocOpBuilder &b, ValueRange elements) {
-                     return createCast(b, elements[0], type, resultType);
+                     return relax(createCast(b, elements[0], type, resultType));
                    });
 }
 

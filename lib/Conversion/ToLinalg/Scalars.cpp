@@ -237,6 +237,13 @@ Value ScalarBuilder::toInteger(Value x, Type to) {
                               getStorageType(to), /*isUnsignedCast=*/false);
 }
 
+Value onnx_lite::relax(Value value) {
+  // Upstream folds a truncation and an extension that both have this flag.
+  if (auto truncation = value.getDefiningOp<arith::TruncFOp>())
+    truncation.setFastmath(arith::FastMathFlags::contract);
+  return value;
+}
+
 Value onnx_lite::createCast(ImplicitLocOpBuilder &b, Value value, Type from,
                             Type to) {
   if (from == to)
@@ -247,6 +254,8 @@ Value onnx_lite::createCast(ImplicitLocOpBuilder &b, Value value, Type from,
   };
   from = getComputeType(from);
   convert(from);
+  if (auto extension = value.getDefiningOp<arith::ExtFOp>())
+    extension.setFastmath(arith::FastMathFlags::contract);
   if (to.isInteger(1))
     return b.createOrFold<arith::ExtUIOp>(
         b.getI8Type(), ScalarBuilder(b, from).isNonZero(value));
@@ -263,8 +272,10 @@ Value onnx_lite::createScalarOp(ImplicitLocOpBuilder &b, Operation *op,
                                 ValueRange operands) {
   Type from = getElementTypeOrSelf(op->getOperand(0));
   Type to = getElementTypeOrSelf(op->getResult(0));
-  if (isa<CastOp>(op))
-    return createCast(b, operands[0], from, to);
+  if (auto cast = dyn_cast<CastOp>(op)) {
+    Value result = createCast(b, operands[0], from, to);
+    return cast.getRelaxed() ? relax(result) : result;
+  }
   if (isa<BitcastOp>(op))
     return b.createOrFold<arith::BitcastOp>(getStorageType(to), operands[0]);
   if (isa<WhereOp>(op))
@@ -282,5 +293,5 @@ Value onnx_lite::createScalarOp(ImplicitLocOpBuilder &b, Operation *op,
   // These can leave a bool at neither 0 nor 1.
   if (to.isInteger(1) && isa<AddOp, SubOp, NegOp, ShiftLeftOp>(op))
     type = b.getI8Type();
-  return createCast(b, result, type, to);
+  return relax(createCast(b, result, type, to));
 }

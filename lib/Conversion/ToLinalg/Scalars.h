@@ -17,6 +17,9 @@ Type getComputeType(Type type);
 /// `to`.
 Value createCast(ImplicitLocOpBuilder &b, Value value, Type from, Type to);
 
+/// Lets `value` skip its rounding to 16 bits if it is only widened again.
+Value relax(Value value);
+
 /// One element of the result of the elementwise `op`, from its operands'. All
 /// have storage types.
 Value createScalarOp(ImplicitLocOpBuilder &b, Operation *op,

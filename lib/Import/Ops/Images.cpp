@@ -50,16 +50,16 @@ static Taps getTaps(Node &node, const Tensor &points, const Dim &size,
   return taps;
 }
 
-/// The weighted sum over the taps of each axis that `subscripts` leaves open.
-static Tensor sumTaps(const Tensor &x, ArrayRef<Taps> axes,
-                      SmallVector<Subscript> subscripts, ArrayRef<Dim> shape) {
+/// The weighted sum over `axes` of what `read` gives for each choice of taps.
+static Tensor sumTaps(ArrayRef<Taps> axes, SmallVector<Subscript> subscripts,
+                      function_ref<Tensor(SmallVector<Subscript>)> read) {
   if (axes.empty())
-    return gather(x, subscripts, shape);
+    return read(subscripts);
   Tensor sum;
   subscripts.emplace_back();
   for (const Tap &tap : axes.front()) {
     subscripts.back() = tap.index;
-    Tensor term = sumTaps(x, axes.drop_front(), subscripts, shape);
+    Tensor term = sumTaps(axes.drop_front(), subscripts, read);
     if (tap.isInside)
       term = where(tap.isInside, term, 0);
     if (tap.weight)
@@ -82,8 +82,12 @@ static Results importGridSample(Node &node) {
   shape.back() = numAxes;
   grid = builder.requireShape(grid, shape, "the grid")
              .cast(getInterpolationType(grid.type()));
+  shape = grid.shape();
   shape.pop_back();
-  shape.insert(shape.begin() + 1, x.dim(1));
+  // With the channels last, each tap reads whole vectors.
+  constexpr int64_t kFewChannels = 4;
+  int64_t channelAxis = isAtMost(x.dim(1), kFewChannels) ? 1 : numAxes + 1;
+  shape.insert(shape.begin() + channelAxis, x.dim(1));
 
   StringRef mode = node.choice(
       "mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
@@ -99,14 +103,18 @@ static Results importGridSample(Node &node) {
   SmallVector<Taps> axes;
   for (int64_t axis : llvm::seq(numAxes)) {
     builder.requireAtMost(1, x.dim(axis + 2), "the image is empty");
-    Tensor points = grid.at(-1, numAxes - 1 - axis).unsqueeze({1});
+    Tensor points = grid.at(-1, numAxes - 1 - axis).unsqueeze({channelAxis});
     axes.push_back(getTaps(node, points, x.dim(axis + 2), filter));
   }
-  if (!filter)
-    return sumTaps(x, axes, ownPositions(2), shape);
-  Tensor wide = x.cast(getInterpolationType(x.type()));
-  return fromInterpolationType(sumTaps(wide, axes, ownPositions(2), shape),
-                               x.type());
+  Tensor image = x.cast(filter ? getInterpolationType(x.type()) : x.type())
+                     .moveAxis(1, channelAxis);
+  Tensor y =
+      sumTaps(axes, ownPositions(1), [&](SmallVector<Subscript> subscripts) {
+        subscripts.insert(subscripts.begin() + channelAxis,
+                          Subscript(channelAxis));
+        return gather(image, subscripts, shape);
+      }).moveAxis(channelAxis, 1);
+  return filter ? fromInterpolationType(y, x.type()) : y;
 }
 
 static Results importAffineGrid(Node &node) {

@@ -143,7 +143,9 @@ static Tensor importQuantizeLinear(Node &node) {
     refuse("\"output_dtype\" is {0}, but the zero point is {1}", type,
            zero.type());
   DType precision = getTypeAttr(node, "precision", getPrecision(scale));
-  Tensor steps = widen(x.cast(precision) / convert(scale, precision));
+  Tensor steps =
+      widen((widen(x.cast(precision)) / widen(convert(scale, precision)))
+                .cast(precision));
   Rounding rounding{node.attr("saturate", true)};
   if (isInteger(type))
     return quantizeSteps(steps, zero, type);

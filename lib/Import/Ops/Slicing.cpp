@@ -123,7 +123,26 @@ static Tensor padFromWithin(Tensor x, ArrayRef<Dim> low, ArrayRef<Dim> high,
                        : mode == "wrap"  ? wrapIndices(positions, kept)
                                          : positions;
   }
-  return grows ? gather(x, subscripts, shape) : x;
+  // The inside of a long row is read as whole vectors, apart from its ends.
+  constexpr int64_t kShortRow = 24;
+  if (!grows)
+    return x;
+  const auto *last = std::get_if<Tensor>(&subscripts.back());
+  if (!last || isAtMost(x.dim(-1), kShortRow))
+    return gather(x, subscripts, shape);
+  Tensor positions = *last;
+  Dim before = maxOf(low.back(), 0), end = before + x.dim(-1);
+  auto gatherPart = [&](const Subscript &subscript, const Dim &size) {
+    Shape part = shape;
+    part.back() = size;
+    subscripts.back() = subscript;
+    return gather(x, subscripts, part);
+  };
+  Dim after = maxOf(high.back(), 0);
+  return concat({gatherPart(positions.slice(-1, 0, before), before),
+                 gatherPart(x.rank() - 1, x.dim(-1)),
+                 gatherPart(positions.slice(-1, end, after), after)},
+                -1);
 }
 
 static Results importPad(Node &node) {
