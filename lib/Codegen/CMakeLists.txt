@@ -1,6 +1,7 @@
 add_subdirectory(Memory)
 
 add_onnx_lite_library(OnnxLiteCodegen
+  Analysis/ByteSlices.cpp
   Analysis/Contraction.cpp
   Analysis/Schedule.cpp
   Analysis/Shapes.cpp
@@ -11,6 +12,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Kernels/LowerToLoops.cpp
   Kernels/OutlineKernels.cpp
   Pipelines.cpp
+  Rewrites/AvoidSaturation.cpp
   Rewrites/CompressedWeights.cpp
   Rewrites/PackOperands.cpp
   Rewrites/PairProducts.cpp
@@ -21,6 +23,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Tiling/Buffer.cpp
   Tiling/ChooseSchedules.cpp
   Tiling/ChooseTile.cpp
+  Tiling/DotProducts.cpp
   Tiling/InterleaveChains.cpp
   Tiling/KernelMemory.cpp
   Tiling/Lanes.cpp
@@ -34,3 +37,6 @@ add_onnx_lite_library(OnnxLiteCodegen
   Tiling/Vectorizer.cpp
   LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteSupport)
 target_include_directories(OnnxLiteCodegen PRIVATE .)
+# It passes over every weight several times.
+set_source_files_properties(Rewrites/AvoidSaturation.cpp PROPERTIES
+  COMPILE_OPTIONS -fvectorize)

@@ -282,7 +282,7 @@ Tensor Tensor::cast(DType to) const {
   return createOp(CastOp::getOperationName(), *this, to);
 }
 
-Tensor Tensor::narrow(DType to) const {
+Tensor Tensor::roundTo(DType to) const {
   Tensor result = cast(to);
   if (type() == DType::F32 && isFloat(to) && getBitWidth(to) == 16 &&
       !result.getState().contents)

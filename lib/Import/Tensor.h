@@ -97,7 +97,7 @@ public:
   Tensor cast(DType type) const;
   /// The same for an operator's result, which was computed in a wider type. It
   /// may stay unrounded on its way to the next operator.
-  Tensor narrow(DType type) const;
+  Tensor roundTo(DType type) const;
   Tensor bitcast(DType type) const;
 
   /// The sizes are literal: neither 0 nor -1 has a special meaning.

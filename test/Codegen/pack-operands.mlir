@@ -32,7 +32,25 @@ func.func @nibbles(%x: tensor<132x2xf32>) -> tensor<132x16xf32> {
 // NARROW-LABEL: @paired
 // NARROW: tensor<132x2x48xi16>, tensor<16x24x2x16x2xi16>, tensor<132x2x48xi16>, tensor<16x24x2x16x2xi16>)
 func.func @paired(%x: tensor<132x96xui8>) -> tensor<132x256xi32> {
-  %w = onnx_lite.constant dense<1> : tensor<96x256xi8>
+  %w = onnx_lite.constant dense<100> : tensor<96x256xi8>
   %0 = onnx_lite.gemm %x, %w : tensor<132x96xui8>, tensor<96x256xi8> to tensor<132x256xi32>
   return %0 : tensor<132x256xi32>
+}
+
+// Weights this small cannot saturate a sum of four, so they stay bytes.
+// NARROW-LABEL: @small
+// NARROW: tensor<132x96xi8>, tensor<16x24x16x4xi8>) {{.*}}onnx_lite.narrow_steps = 2
+func.func @small(%x: tensor<132x96xui8>) -> tensor<132x256xi32> {
+  %w = onnx_lite.constant dense<32> : tensor<96x256xi8>
+  %0 = onnx_lite.gemm %x, %w : tensor<132x96xui8>, tensor<96x256xi8> to tensor<132x256xi32>
+  return %0 : tensor<132x256xi32>
+}
+
+// Keys that any number of queries may read are not copied.
+// NARROW-LABEL: @keys
+// NARROW: tensor<?x64xf32>, tensor<64x?xf32>) {{.*}}onnx_lite.panel
+func.func @keys(%q: tensor<?x64xf32>, %k: tensor<?x64xf32>) -> tensor<?x?xf32> {
+  %t = onnx_lite.transpose %k [1, 0] : tensor<?x64xf32> to tensor<64x?xf32>
+  %0 = onnx_lite.gemm %q, %t : tensor<?x64xf32>, tensor<64x?xf32> to tensor<?x?xf32>
+  return %0 : tensor<?x?xf32>
 }

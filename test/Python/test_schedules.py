@@ -330,3 +330,17 @@ def test_padding_long_rows(graph, mode):
     graph.ints("pads", np.transpose(pads).flatten())
     actual = graph.run(f'y = Pad<mode = "{mode}">(x, pads)', flags=graph.flags)
     np.testing.assert_array_equal(actual, np.pad(graph.feeds["x"], pads, mode))
+
+
+@pytest.mark.parametrize("spread", [8, 20, 30])
+@pytest.mark.parametrize("window", [[], [1, 1], [2, 3]], ids=str)
+def test_narrow_sums_do_not_saturate(graph, spread, window):
+    """Mostly small weights, against the largest inputs. Some neighbours are just past the limit."""
+    k, n = graph.pick([30, 64, 131, 8200]), graph.pick([17, 48, 97])
+    w = graph.rng.normal(0, spread, [n, k, *window]).clip(-128, 127).astype(np.int8)
+    w[1, :6], w[2, 8:10], w[3, 16:18], w[4, 16:22:4] = 33, -128, 65, 65
+    x = np.full([2, k, 4, 5] if window else [graph.pick([1, 5, 13]), k], 255, np.uint8)
+    x.flat[:: graph.pick([37, 101])] = 3
+    graph.input("x", x.shape, [0], value=x)
+    graph.weights.append(onnx.numpy_helper.from_array(w if window else w.T, "w"))
+    graph.check(f"y = {'ConvInteger' if window else 'MatMulInteger'}(x, w)")

@@ -43,10 +43,17 @@ void Profile::print(raw_ostream &out) {
   out << "       us  share  GFLOP/s  kernel: schedule: nodes\n";
   for (auto &[launch, seen] : samples) {
     double time = std::max(getMedian(seen.times), 1.0);
-    out << llvm::format("%9.1f %5.1f%% %8.1f  %s: %s: %s\n", time / 1e3,
-                        100 * time / total,
-                        static_cast<double>(launch->flops * seen.count) / time,
-                        launch->kernel, launch->schedule, launch->nodes);
+    // Operations are counted only in sums of static size.
+    std::string rate =
+        launch->flops == 0
+            ? "-"
+            : llvm::formatv("{0:F1}",
+                            static_cast<double>(launch->flops * seen.count) /
+                                time)
+                  .str();
+    out << llvm::format("%9.1f %5.1f%% %8s  %s: %s: %s\n", time / 1e3,
+                        100 * time / total, rate.c_str(), launch->kernel,
+                        launch->schedule, launch->nodes);
   }
 }
 

@@ -123,7 +123,11 @@ def integer_layer(g: Generator) -> str:
     def draw(shape: list[int], is_weight: bool) -> str:
         ends = g.rng.choice([limits.min, limits.max], shape, p=[0.02, 0.98])
         values = ends if g.chance(0.3) else g.rng.integers(limits.min, limits.max + 1, shape)
-        return g.add(np.array(values, dtype), is_weight)
+        if is_weight and g.chance(0.6):
+            # Like trained weights: most are small.
+            small = g.rng.normal(limits.min + 128, g.pick([5, 15, 25]), shape)
+            values = np.where(g.rng.random(shape) < g.pick([0, 1e-3]), ends, small)
+        return g.add(np.array(np.clip(values, limits.min, limits.max), dtype), is_weight)
 
     attributes: dict[str, Any] = {"pads": [g.pick([0, 1, 1])] * 4}
     op, x, w = "ConvInteger", [1, depth, g.pick([4, 7, 14]), g.pick([9, 16])], [columns, depth]

@@ -19,7 +19,8 @@ def UseWinograd : Pass<"onnx-lite-use-winograd", "func::FuncOp"> {
   let description = [{
     A convolution becomes an input transform, a batch of matrix products and an
     output transform. The cost model counts the bytes of the enlarged weights as
-    well as the multiplications, and picks F(4,3), F(2,3) or neither.
+    well as the multiplications, and picks F(4,3), F(2,3) or neither. Convolutions of
+    bytes are rewritten in whole numbers, and stay exact.
   }];
 }
 
@@ -32,6 +33,10 @@ def PackOperands : Pass<"onnx-lite-pack-operands", "func::FuncOp"> {
 
     Weights that are converted or dequantized from narrower ones are packed in
     that form, and an op marked `onnx_lite.decode` widens them in registers.
+
+    Bytes are multiplied four at a time if the CPU can do so exactly, or if the
+    weights can be arranged so that it does. Otherwise they become 16-bit
+    integers, whose products Winograd's inner product halves.
   }];
 }
 

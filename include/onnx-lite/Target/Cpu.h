@@ -29,6 +29,8 @@ struct Cpu {
   /// The LLVM intrinsic that adds, to each i32 lane of a full vector, four
   /// products of an unsigned and a signed byte. Empty if there is none.
   std::string byteDotIntrinsic;
+  /// The one that sums two such products into each i16 lane, and saturates.
+  std::string bytePairIntrinsic;
 
   /// The data caches that one core has to itself.
   int64_t l1Bytes = 32 << 10;

@@ -25,6 +25,8 @@ std::optional<Contraction> Contraction::match(linalg::GenericOp op,
                      last, 1,   shape.back(), product(shapes.ofReduction(op))};
   result.halves = op.getNumDpsInputs() / 2;
   result.depth *= result.halves;
+  if (auto steps = op->getAttrOfType<IntegerAttr>(kNarrowStepsAttr))
+    result.narrowSteps = steps.getInt();
   for (int64_t first = 0, end = 1; end <= last; ++end) {
     if (rhsMap.isFunctionOfDim(end - 1) && shape[end - 1] != 1) {
       first = end;
@@ -102,11 +104,16 @@ RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
          ++height) {
       // The sums, a row of the right operand, a broadcast left element, and a
       // product, unless one instruction adds it too.
-      bool isFused = contraction.dotLength > 2 ||
-                     (cpu.hasFusedMultiplyAdd &&
-                      isa<FloatType>(getElementTypeOrSelf(op.getResult(0))));
-      if (height * width + contraction.halves * (width + (isFused ? 1 : 2)) >
-          cpu.vectorRegisters)
+      bool isFused =
+          (contraction.dotLength > 2 && contraction.narrowSteps == 0) ||
+          (cpu.hasFusedMultiplyAdd &&
+           isa<FloatType>(getElementTypeOrSelf(op.getResult(0))));
+      // Narrow sums are widened by a vector of ones, which a longer step has
+      // time to load.
+      int64_t others = std::max(contraction.halves, contraction.narrowSteps) *
+                           (width + (isFused ? 1 : 2)) +
+                       (contraction.narrowSteps == 1);
+      if (height * width + others > cpu.vectorRegisters)
         break;
       auto getPanelCycles = [&](int64_t count) {
         int64_t tiles = rows / height;

@@ -8,6 +8,10 @@
 
 namespace mlir::onnx_lite {
 
+/// On a contraction of bytes: for how many steps its products can be summed in
+/// 16 bits; see AvoidSaturation.h.
+constexpr StringLiteral kNarrowStepsAttr = "onnx_lite.narrow_steps";
+
 /// A sum of products in which the left operand does not depend on the result's
 /// last dimension, the columns.
 struct Contraction {
@@ -27,6 +31,8 @@ struct Contraction {
   /// 2 if each step of the reduction reads both operands twice; see
   /// PairProducts.h.
   int64_t halves = 1;
+  /// The value of `onnx_lite.narrow_steps`, or 0.
+  int64_t narrowSteps = 0;
 };
 
 /// The op by which the body of `op` widens its input `number`, if any.

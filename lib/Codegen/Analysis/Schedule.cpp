@@ -36,6 +36,7 @@ static constexpr auto kTileFields = std::to_array<Field<TileSchedule>>({
     {"rows_innermost", &TileSchedule::rowsInnermost},
     {"block", &TileSchedule::block},
     {"dot_length", &TileSchedule::dotLength},
+    {"narrow_steps", &TileSchedule::narrowSteps},
     {"prefetches", &TileSchedule::prefetches},
     {"prefetches_epilogue", &TileSchedule::prefetchesEpilogue},
     {"streams", &TileSchedule::streams},

@@ -47,6 +47,8 @@ struct TileSchedule {
   int64_t block = 0;
   /// How many steps of the innermost reduction loop one instruction takes.
   int64_t dotLength = 1;
+  /// If not 0, so many such instructions sum in 16 bits before that is widened.
+  int64_t narrowSteps = 0;
   /// Whether the right operand's next block is fetched during this one.
   int64_t prefetches = 0;
   /// The same for what the tile's epilogue reads.
@@ -59,6 +61,11 @@ struct TileSchedule {
   /// Whether strided loads come in squares that are contiguous down their rows:
   /// those of the tile, or in a contraction, of its panel.
   int64_t transposes = 0;
+
+  /// How many steps of the innermost reduction loop the tile takes at once.
+  int64_t getStride() const {
+    return dotLength * std::max<int64_t>(narrowSteps, 1);
+  }
 
   static std::optional<TileSchedule> read(Operation *op);
   void write(Operation *op) const;

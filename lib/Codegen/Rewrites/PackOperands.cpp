@@ -2,6 +2,7 @@
 
 #include "Analysis/Contraction.h"
 #include "Analysis/Stage.h"
+#include "Rewrites/AvoidSaturation.h"
 #include "Rewrites/CompressedWeights.h"
 #include "Rewrites/PairProducts.h"
 #include "Rewrites/TensorBuilder.h"
@@ -94,8 +95,9 @@ static void widenInput(linalg::GenericOp op, unsigned number, Type type,
 
 /// Brings narrow operands to the types that the CPU multiplies fastest, and
 /// returns how many of their products one instruction sums.
-static int64_t chooseOperandTypes(linalg::GenericOp op, Shapes &shapes,
+static int64_t chooseOperandTypes(Contraction &contraction, Shapes &shapes,
                                   const Cpu &cpu) {
+  linalg::GenericOp op = contraction.op;
   Operation *lhs = getExtension(op, 0), *rhs = getExtension(op, 1);
   Type sum = getElementTypeOrSelf(op.getResult(0));
   auto isByte = [](Operation *extension) {
@@ -109,8 +111,10 @@ static int64_t chooseOperandTypes(linalg::GenericOp op, Shapes &shapes,
       widenInput(op, 0, sum, shapes);
     return 1;
   }
-  if (!cpu.byteDotIntrinsic.empty() && isa<arith::ExtUIOp>(lhs) &&
-      isa<arith::ExtSIOp>(rhs))
+  if (isa<arith::ExtUIOp>(lhs) && isa<arith::ExtSIOp>(rhs) &&
+      (!cpu.byteDotIntrinsic.empty() ||
+       (!cpu.bytePairIntrinsic.empty() &&
+        succeeded(avoidSaturation(contraction, shapes)))))
     return 4;
   // Pairs of 16-bit products cannot saturate, as pairs of bytes would.
   for (unsigned number : {0, 1})
@@ -273,7 +277,7 @@ static void prepare(Contraction contraction, bool hasWeights, bool isRhsStrided,
   bool staysNarrow =
       hasWeights && shapes.of(contraction.rhs->get()).size() == 2 &&
       contraction.rows.getConstant().value_or(1) <= kMaxRowsOfBytes;
-  contraction.dotLength = chooseOperandTypes(contraction.op, shapes, cpu);
+  contraction.dotLength = chooseOperandTypes(contraction, shapes, cpu);
   prepareLhs(contraction, shapes, cpu);
   if (hasWeights && isWorthPairing(contraction, shapes))
     contraction = pairProducts(contraction, shapes);

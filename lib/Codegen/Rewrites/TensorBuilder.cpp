@@ -53,11 +53,22 @@ Value TensorBuilder::extend(Value tensor, ArrayRef<IndexExpr> shape) {
 Value TensorBuilder::crop(Value tensor, ArrayRef<IndexExpr> shape) {
   if (ArrayRef<IndexExpr>(shapes.of(tensor)) == shape)
     return tensor;
-  SmallVector<OpFoldResult> zeros(shape.size(), getIndexAttr(0)),
-      ones(shape.size(), getIndexAttr(1)), sizes;
-  for (const IndexExpr &size : shape)
-    sizes.push_back(shapes.algebra.materializeFolded(*this, getLoc(), size));
-  return tensor::ExtractSliceOp::create(*this, tensor, zeros, sizes, ones);
+  return tensor::ExtractSliceOp::create(
+      *this, tensor, materialize(Indices(shape.size(), 0)), materialize(shape),
+      materialize(Indices(shape.size(), 1)));
+}
+
+Value TensorBuilder::insert(Value tensor, Value destination,
+                            ArrayRef<IndexExpr> offsets) {
+  return tensor::InsertSliceOp::create(
+      *this, tensor, destination, materialize(offsets),
+      materialize(shapes.of(tensor)), materialize(Indices(offsets.size(), 1)));
+}
+
+SmallVector<OpFoldResult> TensorBuilder::materialize(ArrayRef<IndexExpr> list) {
+  return llvm::map_to_vector(list, [&](const IndexExpr &index) {
+    return shapes.algebra.materializeFolded(*this, getLoc(), index);
+  });
 }
 
 Value TensorBuilder::map(Value tensor, Type element,

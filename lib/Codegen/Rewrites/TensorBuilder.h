@@ -21,6 +21,7 @@ public:
   Value extend(Value tensor, ArrayRef<IndexExpr> shape);
   Value crop(Value tensor, ArrayRef<IndexExpr> shape);
 
+  Value insert(Value tensor, Value destination, ArrayRef<IndexExpr> offsets);
   /// Applies `body` to each element.
   Value map(Value tensor, Type element, function_ref<Value(Value)> body);
   /// Widens each element as `extension`, an op on scalars, does.
@@ -50,6 +51,8 @@ public:
   Value multiplyAdd(Value lhs, Value rhs, Value sum);
 
 private:
+  SmallVector<OpFoldResult> materialize(ArrayRef<IndexExpr> list);
+
   Shapes &shapes;
 };
 

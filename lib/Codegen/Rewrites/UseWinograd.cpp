@@ -1,5 +1,6 @@
 // Rewrites 3x3 convolutions to Winograd's minimal filtering form.
 
+#include "Analysis/ByteSlices.h"
 #include "Analysis/Contraction.h"
 #include "Analysis/Stage.h"
 #include "Rewrites/PairProducts.h"
@@ -7,7 +8,6 @@
 #include "Rewrites/WinogradForms.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/TensorOps.h"
-#include "onnx-lite/Dialect/Weights.h"
 
 namespace mlir::onnx_lite {
 #define GEN_PASS_DEF_USEWINOGRAD
@@ -51,26 +51,16 @@ static bool isCandidate(linalg::GenericOp op, const Constness &isConstant,
 static int64_t boundSums(linalg::GenericOp op) {
   ArrayRef<int64_t> shape = op.getShape(op.getDpsInputOperand(1));
   int64_t depth = kFilter * kFilter * shape[2];
-  // ONNX's layout has each filter in one piece.
-  auto view = op.getInputs()[1].getDefiningOp<linalg::GenericOp>();
-  auto constant = view && isView(view) && view.getNumDpsInputs() == 1
-                      ? view.getInputs()[0].getDefiningOp<ConstantOp>()
-                      : nullptr;
-  if (!constant || constant.getType().getRank() != 4 ||
-      constant.getType().getNumElements() != depth * shape[3] ||
-      view.getIndexingMapsArray()[0].getResult(0) !=
-          getAffineDimExpr(3, op.getContext()))
+  ByteSlices filters = readByteSlices(op.getInputs()[1], 3);
+  if (filters.empty())
     return depth * UINT8_MAX * UINT8_MAX;
   bool isUnsigned = isa<arith::ExtUIOp>(getExtension(op, 1));
-  SmallVector<char> storage;
   int64_t largest = 0;
-  for (ArrayRef<char> bytes = getBytes(constant.getValue(), storage);
-       !bytes.empty(); bytes = bytes.drop_front(depth)) {
+  for (ArrayRef<int8_t> filter : filters) {
     // Inputs span 255 with 0 among them, so the taps of one sign bound the sum.
     int64_t positive = 0, negative = 0;
-    for (char byte : bytes.take_front(depth)) {
-      int64_t tap = isUnsigned ? static_cast<uint8_t>(byte)
-                               : llvm::SignExtend64<CHAR_BIT>(byte);
+    for (int8_t byte : filter) {
+      int64_t tap = isUnsigned ? static_cast<uint8_t>(byte) : byte;
       (tap > 0 ? positive : negative) += std::abs(tap);
     }
     largest = std::max({largest, positive, negative});

@@ -131,7 +131,7 @@ static int64_t chooseBlock(const StagePlan &plan, const Cpu &cpu) {
   if (!depth || outer == plan.reduction.end())
     return 0;
   // A block does not split a dot product.
-  int64_t unit = outer + 1 == plan.reduction.end() ? plan.tile.dotLength : 1;
+  int64_t unit = outer + 1 == plan.reduction.end() ? plan.tile.getStride() : 1;
   int64_t trips = outer->getConstantTerm() / unit;
   int64_t bytes =
       *depth * plan.tile.vectors * plan.tile.lanes *
@@ -153,6 +153,7 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   plan.tile.vectors = size.vectors;
   plan.tile.rowsInnermost = 1;
   plan.tile.dotLength = contraction.dotLength;
+  plan.tile.narrowSteps = contraction.narrowSteps;
   Value weights = getStoredForm(contraction.rhs->get());
   int64_t bytes = weights ? shapes.estimateBytes(weights) : 0;
   // A single row waits on memory, of which a core reads this many runs at once

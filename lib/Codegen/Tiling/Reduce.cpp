@@ -2,7 +2,6 @@
 
 #include "Tiling/StageTiler.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "onnx-lite/Dialect/OnnxLiteDialect.h"
@@ -37,7 +36,7 @@ int64_t StageTiler::getUnrollFactor(const Tile &tile, size_t loop) const {
   auto steps = static_cast<int64_t>(tile.points.size());
   Shape counts = reduction;
   counts[blockedLoop] = tile.block.count;
-  counts.back() = floorDiv(counts.back(), schedule.dotLength);
+  counts.back() = floorDiv(counts.back(), schedule.getStride());
   std::optional<int64_t> trips = counts[loop].getConstant();
   IndexExpr inner = product(ArrayRef(counts).drop_front(loop + 1));
   if (!trips || *trips == 0)
@@ -48,7 +47,7 @@ int64_t StageTiler::getUnrollFactor(const Tile &tile, size_t loop) const {
   int64_t factor = 1;
   // LLVM would regroup the separate additions of pairs, and run out of
   // registers.
-  if (inner == 1 && schedule.dotLength != 2 &&
+  if (inner == 1 && schedule.dotLength != 2 && schedule.narrowSteps == 0 &&
       steps >= schedule.rows * schedule.vectors)
     while (factor < 4 && factor * steps < kMinSteps &&
            *trips % (factor * 2) == 0)
@@ -113,7 +112,7 @@ void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
   }
 
   Span span = loop == blockedLoop ? tile.block : Span::whole(reduction[loop]);
-  int64_t stride = loop + 1 == reduction.size() ? schedule.dotLength : 1;
+  int64_t stride = loop + 1 == reduction.size() ? schedule.getStride() : 1;
   int64_t factor = getUnrollFactor(tile, loop) * stride;
   counters.emplace_back();
   if (std::optional<IndexExpr> part =
@@ -168,72 +167,6 @@ void StageTiler::reduceGuarded(const Tile &tile, const Indices &counters,
                                         [&] { reduce(tile, counters, sums); });
   }
   reduce(tile, counters, sums);
-}
-
-/// `sum` plus, in each lane, the products of the integers that `lhs` and `rhs`
-/// have in that lane's bits.
-static Value addDotProduct(ImplicitLocOpBuilder &builder, Value sum, Value lhs,
-                           Value rhs) {
-  auto type = cast<VectorType>(sum.getType());
-  auto narrow = cast<VectorType>(rhs.getType());
-  if (narrow.getElementType().isInteger(8)) {
-    std::string name =
-        Cpu::of(builder.getInsertionBlock()->getParentOp()).byteDotIntrinsic;
-    return LLVM::CallIntrinsicOp::create(builder, type,
-                                         builder.getStringAttr(name),
-                                         ValueRange{sum, lhs, rhs})
-        .getResult(0);
-  }
-  // LLVM knows this form of the sum of pairs.
-  Type wide = narrow.clone(type.getElementType());
-  Value left = arith::ExtSIOp::create(builder, wide, lhs);
-  Value products = arith::MulIOp::create(
-      builder, left, arith::ExtSIOp::create(builder, wide, rhs));
-  auto halves = vector::DeinterleaveOp::create(builder, products);
-  return arith::AddIOp::create(
-      builder, sum,
-      arith::AddIOp::create(builder, halves.getRes1(), halves.getRes2()));
-}
-
-void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
-                                Carried &sums) {
-  linalg::GenericOp op = stage.reduction;
-  int64_t length = schedule.dotLength, width = schedule.lanes * length;
-  Lanes group = createLanes(builder, shapes.algebra, length, length);
-  Lanes all = createLanes(builder, shapes.algebra, width, width);
-  auto read = [&](unsigned number, const Point &point, const Lanes &lanes) {
-    Indices indices = point.indices;
-    indices.back() +=
-        floorDiv(lanes.getOffset(), length) - point.lanes.getOffset();
-    indices.append(counters);
-    indices.back() += floorMod(lanes.getOffset(), length);
-    OpOperand *operand = op.getDpsInputOperand(number);
-    return spread(
-        builder,
-        vectorizer.read(
-            operand->get(),
-            {applyMap(op.getMatchingIndexingMap(operand), indices), lanes}),
-        lanes.getType(getElementTypeOrSelf(operand->get())));
-  };
-  auto words = VectorType::get({schedule.lanes}, getElementTypeOrSelf(sums[0]));
-  auto readLeft = [&](unsigned number, const Point &point) -> Value {
-    Value elements = read(number, point, group);
-    Value word = vector::BitCastOp::create(
-        builder, VectorType::get({1}, words.getElementType()), elements);
-    word = vector::ExtractOp::create(builder, word, 0);
-    return vector::BitCastOp::create(
-        builder, VectorType::get({width}, getElementTypeOrSelf(elements)),
-        spread(builder, word, words));
-  };
-  for (auto [point, sum] : llvm::zip_equal(tile.points, sums)) {
-    Value rhs = read(1, point, all), lhs = readLeft(0, point);
-    if (op.getNumDpsInputs() == 4) {
-      lhs = arith::AddIOp::create(builder, lhs, read(3, point, all));
-      rhs = arith::AddIOp::create(builder, readLeft(2, point), rhs);
-    }
-    Value next = addDotProduct(builder, spread(builder, sum, words), lhs, rhs);
-    sum = point.lanes.lane ? next : vector::ExtractOp::create(builder, next, 0);
-  }
 }
 
 void StageTiler::reduceAlongLanes(const Tile &tile, const Indices &counters,

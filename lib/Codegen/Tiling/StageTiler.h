@@ -54,11 +54,16 @@ private:
   void emitDotProducts(const Span &middle);
   void emitWithPanel(const Span &middle);
 
+  // In DotProducts.cpp.
+  Value readGroups(unsigned number, const Point &point,
+                   ArrayRef<IndexExpr> counters, const Lanes &lanes);
+  void addDotProducts(const Tile &tile, const Indices &counters, Carried &sums);
+
   // In Reduce.cpp.
   Carried startSums(const Tile &tile);
   void reduce(const Tile &tile, Indices counters, Carried &sums);
   void reduceGuarded(const Tile &tile, const Indices &counters, Carried &sums);
-  void addDotProducts(const Tile &tile, const Indices &counters, Carried &sums);
+
   void reduceAlongLanes(const Tile &tile, const Indices &counters,
                         Carried &sums);
   Carried sumLanes(const Tile &tile, ArrayRef<Value> sums);

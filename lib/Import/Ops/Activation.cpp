@@ -78,7 +78,7 @@ onnx_lite::getActivation(StringRef name,
 static Handler formula(Tensor (*function)(Node &, const Tensor &)) {
   return [function](Node &node) {
     Tensor x = node.input(0);
-    return function(node, toReal(x)).narrow(x.type());
+    return function(node, toReal(x)).roundTo(x.type());
   };
 }
 

@@ -112,10 +112,10 @@ static void addOperators(OperatorTable &table) {
   table.add("Min", 1, [](Node &node) { return fold(node.inputs(), minimum); });
   table.add("Max", 1, [](Node &node) { return fold(node.inputs(), maximum); });
   table.add("Sum", 1, [](Node &node) {
-    return sumInputs(node).narrow(node.input(0).type());
+    return sumInputs(node).roundTo(node.input(0).type());
   });
   table.add("Mean", 1, [](Node &node) {
-    return (sumInputs(node) / node.numInputs()).narrow(node.input(0).type());
+    return (sumInputs(node) / node.numInputs()).roundTo(node.input(0).type());
   });
 
   table.add("Clip", 1, importClip);

@@ -78,7 +78,7 @@ static Tensor importFusedConv(Node &node) {
     y = clamp(y, getParameter("alpha", 0), getParameter("beta", 0));
   else if (!name.empty())
     y = getActivation(name, getParameter)(y);
-  return y.narrow(node.input(0).type());
+  return y.roundTo(node.input(0).type());
 }
 
 /// Which part of the full transposed convolution the node asks for: it starts
@@ -276,12 +276,12 @@ static Tensor importDeformConv(Node &node) {
           .squeeze({2})
           .unflatten(1, window.output);
   return toChannelsFirst(addBias(y, node.optionalInput(3)))
-      .narrow(node.input(0).type());
+      .roundTo(node.input(0).type());
 }
 
 static void addOperators(OperatorTable &table) {
   table.add("Conv", 1, [](Node &node) {
-    return computeConv(node).narrow(node.input(0).type());
+    return computeConv(node).roundTo(node.input(0).type());
   });
   table.add("ConvTranspose", 1, importConvTranspose);
   table.add("DeformConv", 19, importDeformConv);

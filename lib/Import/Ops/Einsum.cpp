@@ -173,7 +173,7 @@ static Tensor importEinsum(Node &node) {
   }
   return sumOthers(result, resultLabels)
       .arrange(resultLabels)
-      .narrow(node.input(0).type());
+      .roundTo(node.input(0).type());
 }
 
 static void addOperators(OperatorTable &table) {

@@ -54,7 +54,7 @@ static Tensor importFusedGemm(Node &node) {
       node.attr<StringRef>("activation"), [&](StringRef name, double fallback) {
         return node.attr(("activation_" + name).str(), fallback);
       });
-  return activation(computeGemm(node)).narrow(node.input(0).type());
+  return activation(computeGemm(node)).roundTo(node.input(0).type());
 }
 
 static Tensor importFusedMatMul(Node &node) {
@@ -103,10 +103,10 @@ static Tensor importDet(Node &node) {
 
 static void addOperators(OperatorTable &table) {
   table.add("Gemm", 1, [](Node &node) {
-    return computeGemm(node).narrow(node.input(0).type());
+    return computeGemm(node).roundTo(node.input(0).type());
   });
   table.add("MatMul", 1, [](Node &node) {
-    return multiplyInputs(node).narrow(node.input(0).type());
+    return multiplyInputs(node).roundTo(node.input(0).type());
   });
   table.add("Det", 11, importDet);
 

@@ -23,7 +23,7 @@ static Handler unary(Unary function) {
 static Handler formula(Unary function) {
   return [function](Node &node) {
     Tensor x = node.input(0);
-    return function(toReal(x)).narrow(x.type());
+    return function(toReal(x)).roundTo(x.type());
   };
 }
 

@@ -68,14 +68,14 @@ static Normalized normalizeInput(Node &node, Centering centering) {
 static Results importLayerNormalization(Node &node) {
   auto [y, mean, inverseDeviation] = normalizeInput(node, Centering::Mean);
   DType stash = node.attr("stash_type", DType::F32);
-  return {y.narrow(node.input(0).type()), mean.cast(stash),
+  return {y.roundTo(node.input(0).type()), mean.cast(stash),
           inverseDeviation.cast(stash)};
 }
 
 static Results importRmsNormalization(Node &node) {
   Normalized normalized = normalizeInput(node, Centering::None);
   return {
-      normalized.result.narrow(node.input(1).type()),
+      normalized.result.roundTo(node.input(1).type()),
       normalized.inverseDeviation.cast(node.attr("stash_type", DType::F32))};
 }
 
@@ -192,7 +192,7 @@ static Tensor importInstanceNormalization(Node &node) {
   Moments moments(x, axesFrom(x, 2));
   Tensor factor =
       moments.getInverseDeviation(node.attr<double>("epsilon")) * scale;
-  return (moments.centered * factor + bias).narrow(node.input(0).type());
+  return (moments.centered * factor + bias).roundTo(node.input(0).type());
 }
 
 static Tensor importGroupNormalization(Node &node) {
@@ -212,7 +212,7 @@ static Tensor importGroupNormalization(Node &node) {
                   getParameter(1, "the scale");
   return (moments.centered * factor + getParameter(2, "the bias"))
       .reshape(x.shape())
-      .narrow(node.input(0).type());
+      .roundTo(node.input(0).type());
 }
 
 static Tensor importMeanVarianceNormalization(Node &node) {
@@ -230,7 +230,7 @@ static Tensor importLpNormalization(Node &node) {
   if (p != 1 && p != 2)
     refuse("\"p\" must be 1 or 2, not {0}", p);
   Tensor norm = p == 1 ? abs(x).sum({axis}) : sqrt((x * x).sum({axis}));
-  return where(equal(norm, 0), 0, x / norm).narrow(node.input(0).type());
+  return where(equal(norm, 0), 0, x / norm).roundTo(node.input(0).type());
 }
 
 static Tensor importLrn(Node &node) {
@@ -248,7 +248,7 @@ static Tensor importLrn(Node &node) {
                     (node.attr<double>("alpha") / static_cast<double>(size)) +
                 node.attr<double>("bias");
   return (x * power(base, -node.attr<double>("beta")))
-      .narrow(node.input(0).type());
+      .roundTo(node.input(0).type());
 }
 
 static Tensor logSoftmax(const Tensor &x, ArrayRef<int64_t> axes) {
@@ -269,7 +269,7 @@ static Handler softmaxLike(Tensor (*function)(const Tensor &,
   return [function](Node &node) {
     Tensor x = node.input(0);
     Axes axes = getSoftmaxAxes(x, node.attr<int64_t>("axis"), node.opset());
-    return function(widen(x), axes).narrow(x.type());
+    return function(widen(x), axes).roundTo(x.type());
   };
 }
 

@@ -108,7 +108,7 @@ static Results importMaxPool(Node &node) {
 static Tensor importAveragePool(Node &node) {
   Tensor x = node.input(0);
   return toChannelsFirst(averagePool(node, toChannelsLast(widen(x))))
-      .narrow(x.type());
+      .roundTo(x.type());
 }
 
 /// The `p`-norm of the groups of elements that `sum` adds up.
@@ -119,7 +119,7 @@ static Tensor computeNorm(Node &node,
   if (p <= 0)
     refuse("\"p\" must be positive, not {0}", p);
   Tensor x = node.input(0);
-  return power(sum(power(abs(widen(x)), p)), 1 / p).narrow(x.type());
+  return power(sum(power(abs(widen(x)), p)), 1 / p).roundTo(x.type());
 }
 
 static Tensor importLpPool(Node &node) {
@@ -173,7 +173,7 @@ static void addOperators(OperatorTable &table) {
   });
   table.add("GlobalAveragePool", 1, [](Node &node) {
     Tensor x = node.input(0);
-    return mean(widen(x), axesFrom(x, 2)).narrow(x.type());
+    return mean(widen(x), axesFrom(x, 2)).roundTo(x.type());
   });
   table.add("GlobalLpPool", 1, [](Node &node) {
     return computeNorm(node,

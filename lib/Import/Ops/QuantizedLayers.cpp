@@ -19,13 +19,37 @@ static Tensor getOffset(const Tensor &zero) {
   return zero.cast(DType::I32);
 }
 
+/// Constants stay constants, whose values later passes can read.
+static Tensor flipTopBits(const Tensor &bytes, DType type) {
+  constexpr uint8_t kTop = 0x80;
+  std::optional<Ints> known = bytes.constantInts();
+  if (!known)
+    return (bytes.bitcast(DType::U8) ^ kTop).bitcast(type);
+  auto flipped = llvm::map_to_vector(
+      *known, [](int64_t x) { return static_cast<char>(x ^ kTop); });
+  return bytes.builder()
+      .fromBytes(type, std::ssize(flipped), flipped)
+      .reshape(bytes.shape());
+}
+
+/// The same numbers in bytes of `type`. CPUs multiply unsigned bytes by signed
+/// ones.
+static Quantized shiftTo(DType type, const Quantized &x) {
+  if (x.values.type() == type || !isInteger(x.values.type()) ||
+      getBitWidth(x.values.type()) != 8)
+    return x;
+  Tensor zero = x.zero ? x.zero : x.values.builder().scalar(x.values.type(), 0);
+  return {flipTopBits(x.values, type), x.scale, flipTopBits(zero, type)};
+}
+
 static Tensor multiplyScales(const Quantized &lhs, const Quantized &rhs) {
   return lhs.scale ? widen(lhs.scale) * widen(rhs.scale) : Tensor();
 }
 
 Quantized onnx_lite::multiplyMatrices(const Quantized &lhs,
                                       const Quantized &rhs) {
-  Quantized a = lhs.along(-2), b = rhs.along(-1);
+  Quantized a = shiftTo(DType::U8, lhs).along(-2),
+            b = shiftTo(DType::I8, rhs).along(-1);
   Tensor y = matmul(a.values, b.values, DType::I32);
   // A vector gives the product no axis, so its sum must not keep one.
   bool keepDims = a.values.rank() > 1 && b.values.rank() > 1;
@@ -45,10 +69,14 @@ Quantized onnx_lite::multiplyMatrices(const Quantized &lhs,
 Quantized onnx_lite::convolve(Node &node, const Quantized &image,
                               const Quantized &filters) {
   GraphBuilder &builder = node.builder();
-  Quantized x = image.perTensor();
-  Convolution convolution(node, x.values, filters.values);
-  Quantized w =
-      Quantized{convolution.weights, filters.scale, filters.zero}.along(-1);
+  Quantized x = image.perTensor(), w = filters;
+  // A depthwise layer has no dot products.
+  if (w.values.rank() > 1 && w.values.dim(1) != 1) {
+    x = shiftTo(DType::U8, x);
+    w = shiftTo(DType::I8, w);
+  }
+  Convolution convolution(node, x.values, w.values);
+  w = Quantized{convolution.weights, w.scale, w.zero}.along(-1);
   Tensor padded = convolution.window.pad(
       x.values, x.zero ? x.zero : builder.scalar(x.values.type(), 0));
   Tensor y = convolution.apply(padded, DType::I32);

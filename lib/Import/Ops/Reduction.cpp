@@ -84,7 +84,7 @@ static Tensor importReduction(Node &node, const Reducer &reducer) {
 
 static Handler reduction(Reducer reducer) {
   return [reducer = std::move(reducer)](Node &node) {
-    return importReduction(node, reducer).narrow(node.input(0).type());
+    return importReduction(node, reducer).roundTo(node.input(0).type());
   };
 }
 
