@@ -280,7 +280,7 @@ def test_gather_scatter_and_scan(graph):
 @pytest.mark.parametrize("weights", [np.uint8, np.int8])
 @pytest.mark.parametrize(("channels", "side"), [(64, 17), (260, 17), (1024, 8)])
 def test_integer_winograd_is_exact_at_the_extremes(graph, weights, channels, side):
-    """Saturated operands reach the limits of both forms, and signs in a pattern those of 16 bits."""
+    """Extreme operands reach the limits of both forms, and one pattern those of 16 bits."""
     x = graph.draw([2, channels, side, side], np.uint8) // 128 * 255
     x[0], x[1, :, :6, :6] = 255, 255 * np.equal.outer(*2 * [[0, 1, 1, 0, 0, 0]])
     graph.input("x", x.shape, [2, 3], value=x)
