@@ -34,3 +34,14 @@ func.func @division_cannot_trap(%x: tensor<4xi32>, %y: tensor<4xi32>) -> tensor<
   %0 = onnx_lite.div %x, %y : tensor<4xi32>
   return %0 : tensor<4xi32>
 }
+
+// Nothing is left that could be taken for a copy of %x.
+// CHECK-LABEL: @folded_body_reads_nothing
+// CHECK: linalg.generic
+// CHECK-NOT: ins(
+// CHECK: return
+func.func @folded_body_reads_nothing(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %0 = onnx_lite.constant dense<0> : tensor<4xi32>
+  %1 = onnx_lite.mul %x, %0 : tensor<4xi32>
+  return %1 : tensor<4xi32>
+}

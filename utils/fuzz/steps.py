@@ -7,6 +7,7 @@ from onnx import TensorProto, helper
 
 from graphs import Generator, Graph, Unsuitable
 from layers import LAYERS
+from shortcuts import SHORTCUTS
 
 
 def axis_of(g: Generator, x: str) -> int:
@@ -235,4 +236,5 @@ def generate(seed: int) -> Graph:
     generator = Generator(seed)
     if generator.has_specials:
         return generator.build(WITH_SPECIALS)
-    return generator.build(ALL if seed % 5 else ALL + 3 * LAYERS)
+    extra = LAYERS if seed % 5 == 0 else SHORTCUTS if seed % 10 in (2, 3) else ()
+    return generator.build(ALL + 3 * extra)

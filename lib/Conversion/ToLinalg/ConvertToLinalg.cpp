@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Func/Transforms/FuncConversions.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -210,8 +211,23 @@ static void resolveSizes(ModuleOp module) {
     ImplicitLocOpBuilder b(op.getLoc(), op);
     op.replaceAllUsesWith(resolveSize(b, op.getSource(), *dim));
   });
+    eraseDeadOps(module);
+}
+
+/// A body may have folded to a constant, or to one of its inputs. Later passes
+/// take an op that computes nothing for a view of its input.
+static void eraseUnreadInputs(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  module.walk([&](linalg::GenericOp op) {
+    if (op.getNumReductionLoops() != 0)
+      return;
+    rewriter.setInsertionPoint(op);
+    (void)linalg::deduplicateOperandsAndRemoveDeadResults(
+        rewriter, op, /*removeOutputs=*/false);
+  });
   eraseDeadOps(module);
 }
+
 
 namespace {
 
@@ -246,7 +262,9 @@ struct ConvertToLinalg : onnx_lite::impl::ConvertToLinalgBase<ConvertToLinalg> {
     if (failed(applyFullConversion(getOperation(), target, std::move(patterns),
                                    config)))
       return signalPassFailure();
-    resolveSizes(getOperation());
+        resolveSizes(getOperation());
+    eraseUnreadInputs(getOperation());
+
   }
 };
 
