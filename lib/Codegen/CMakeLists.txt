@@ -13,6 +13,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Kernels/OutlineKernels.cpp
   Pipelines.cpp
   Rewrites/AvoidSaturation.cpp
+    Rewrites/ChooseWinograd.cpp
   Rewrites/CompressedWeights.cpp
   Rewrites/PackOperands.cpp
   Rewrites/PairProducts.cpp

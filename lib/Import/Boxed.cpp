@@ -79,16 +79,17 @@ DatumType onnx_lite::join(GraphBuilder &builder, const DatumType &lhs,
 }
 
 Type onnx_lite::getDialectType(GraphBuilder &builder, const DatumType &type) {
-  Type element = builder.getState().getElementType(type.element);
-  if (type.isRankedTensor())
-    return RankedTensorType::get(
-        llvm::map_to_vector(type.shapes.begin()->second,
-                            [](const std::optional<Dim> &size) {
-                              return size ? size->getStaticSize()
-                                          : ShapedType::kDynamic;
-                            }),
-        element);
-  Type result = UnrankedTensorType::get(element);
+  GraphBuilder::State &state = builder.getState();
+  if (type.isRankedTensor()) {
+    Shape least;
+    SmallVector<int64_t> sizes;
+    for (const std::optional<Dim> &size : type.shapes.begin()->second) {
+      least.push_back(size.value_or(0));
+      sizes.push_back(size ? size->getStaticSize() : ShapedType::kDynamic);
+    }
+    return state.getType(type.element, least).clone(sizes);
+  }
+  Type result = UnrankedTensorType::get(state.getElementType(type.element));
   if (type.isSequence)
     result = builder.ops().getType<SequenceType>(cast<TensorType>(result));
   return type.isOptional ? builder.ops().getType<OptionalType>(result) : result;

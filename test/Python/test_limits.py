@@ -56,6 +56,11 @@ def looping(levels):
     return parse(f"g (float[2] x, float[2] x0, int64 n) => (y0) {{ {body} }}")
 
 
+HUGE_REGIONS = """g (float[1, 1, 9, 9] x, float[3, 4] boxes, int64[3] images) => (y) {
+    y = RoiAlign<output_height = 9223372036854775807>(x, boxes, images)
+}"""
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -65,8 +70,9 @@ def looping(levels):
         (calling(40, 2), "more than 1048576 nodes"),
         (looping(25), "more than 16384 branches"),
         (parse("g (float[16777216, 16777217] x) => (y) { y = Neg(x) }"), "too large"),
+        (parse(HUGE_REGIONS), "too large"),
     ],
-    ids=["rank", "nesting", "deep nesting", "expansion", "loops", "size"],
+    ids=["rank", "nesting", "deep nesting", "expansion", "loops", "size", "result of a call"],
 )
 def test_past_a_limit(translate, model, message):
     assert message in translate(model)

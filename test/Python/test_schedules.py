@@ -184,17 +184,55 @@ def test_depthwise_then_pointwise(graph):
     )
 
 
-def test_winograd_is_close_to_float64(graph):
-    c, m = graph.pick([33, 64, 97]), graph.pick([47, 64, 130])
-    height, width = graph.pick([7, 14, 23, 47]), graph.pick([8, 14, 33, 49])
-    graph.input("x", [graph.pick([1, 2]), c, height, width], [0, 2, 3])
-    w = graph.weight("w", [m, c, 3, 3])
-    actual = graph.run("c = Conv<pads = [1, 1, 1, 1]>(x, w)  y = Relu(c)", flags=graph.flags)
+# The filter, its stride and its dilation.
+WINDOWS = [
+    ([3, 3], 1, 1),
+    ([3, 3], 2, 1),
+    ([3, 3], 1, 2),
+    ([5, 5], 1, 1),
+    ([1, 7], 1, 1),
+    ([4, 2], 1, 1),
+    ([11], 1, 3),
+    ([8], 2, 2),
+    ([3, 3, 3], 1, 1),
+]
 
-    padded = np.pad(graph.feeds["x"].astype(np.float64), [(0, 0), (0, 0), (1, 1), (1, 1)])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(2, 3))
-    expected = np.einsum("nchwij,mcij->nmhw", windows, w, optimize=True).clip(0)
+
+def slide(graph, window, channels, dtype):
+    """Adds an input on which Winograd's method pays. Returns the windows, and the attributes."""
+    taps, stride, dilation = window
+    sides = {1: [301, 450], 2: [23, 33, 47], 3: [7, 8, 13]}[len(taps)]
+    shape = [graph.pick([1, 2]), channels, *(graph.pick(sides) for _ in taps)]
+    graph.input("x", shape, [0, 2, 3], dtype)
+    # As after a Relu, which is the harder case.
+    graph.feeds["x"] = graph.feeds["x"].clip(0)
+    pads = [side // 2 for side in taps]
+    padded = np.pad(graph.feeds["x"], [(0, 0), (0, 0), *zip(pads, pads, strict=True)])
+    extents, axes = [(side - 1) * dilation + 1 for side in taps], range(2, len(shape))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, extents, axis=tuple(axes))
+    windows = windows[:, :, *(np.s_[::step] for step in (stride, dilation) for _ in taps)]
+    strides, dilations = [stride] * len(taps), [dilation] * len(taps)
+    return windows, f"pads = {2 * pads}, strides = {strides}, dilations = {dilations}"
+
+
+@pytest.mark.parametrize("window", WINDOWS, ids=str)
+def test_winograd_is_close_to_float64(graph, window):
+    rank, channels = len(window[0]), graph.pick([64, 97, 512 // len(window[0])])
+    windows, attributes = slide(graph, window, channels, np.float32)
+    w = graph.weight("w", [graph.pick([47, 64, 130]), channels, *window[0]]).astype(np.float64)
+    actual = graph.run(f"c = Conv<{attributes}>(x, w)  y = Relu(c)", flags=graph.flags)
+    sums = np.tensordot(windows, w, ([1, *range(-rank, 0)], [1, *range(-rank, 0)]))
+    expected = np.moveaxis(sums, -1, 1).clip(0)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5 * expected.max())
+
+
+@pytest.mark.parametrize("window", WINDOWS, ids=str)
+def test_winograd_in_groups_and_in_whole_numbers(graph, window):
+    op, dtype = graph.pick([("Conv", np.float32), *2 * [("ConvInteger", np.uint8)]])
+    groups = graph.pick([1, 2])
+    _, attributes = slide(graph, window, 64 * groups, dtype)
+    graph.weight("w", [48 * groups, 64, *window[0]], dtype if op == "Conv" else np.int8)
+    graph.check(f"y = {op}<{attributes}, group = {groups}>(x, w)")
 
 
 @pytest.mark.parametrize("kind", ["MaxPool", "AveragePool"])

@@ -15,12 +15,14 @@ def ShareConcats : Pass<"onnx-lite-share-concats", "func::FuncOp"> {
 }
 
 def UseWinograd : Pass<"onnx-lite-use-winograd", "func::FuncOp"> {
-  let summary = "Rewrites 3x3 convolutions to Winograd's form where it is faster";
+  let summary = "Rewrites convolutions to Winograd's form where it is faster";
   let description = [{
     A convolution becomes an input transform, a batch of matrix products and an
     output transform. The cost model counts the bytes of the enlarged weights as
-    well as the multiplications, and picks F(4,3), F(2,3) or neither. Convolutions of
-    bytes are rewritten in whole numbers, and stay exact.
+        well as the multiplications, and picks a tile for each of up to three axes, or
+    none, within a bound on the rounding error. Any filter, stride, dilation and
+    groups will do. Convolutions of bytes are rewritten in whole numbers, and stay
+    exact.
   }];
 }
 

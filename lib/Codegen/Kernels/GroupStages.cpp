@@ -134,8 +134,10 @@ bool Grouper::isWorthwhile(const Group &merged, int64_t savedBytes) {
            (allRows >= kMinBlocks && rowBytes <= cpu.l2Bytes / 2);
 
   int64_t blockRows = std::min(rows, kMinContractionRows);
-  if (blockRows * rowBytes > cpu.l2Bytes * 3 / 4 ||
-      allRows < kMinBlocks * blockRows)
+  // A block that spills from L2 still does better than a tensor that would.
+  int64_t room =
+      savedBytes > cpu.l2Bytes ? 8 * cpu.l2Bytes : cpu.l2Bytes * 3 / 4;
+  if (blockRows * rowBytes > room || allRows < kMinBlocks * blockRows)
     return false;
   if (merged.sharedBytes == 0)
     return true;

@@ -1,11 +1,11 @@
-// Rewrites 3x3 convolutions to Winograd's minimal filtering form.
+// Rewrites convolutions to Winograd's minimal filtering form.
 
 #include "Analysis/ByteSlices.h"
 #include "Analysis/Contraction.h"
 #include "Analysis/Stage.h"
+#include "Rewrites/ChooseWinograd.h"
 #include "Rewrites/PairProducts.h"
 #include "Rewrites/TensorBuilder.h"
-#include "Rewrites/WinogradForms.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 
@@ -17,8 +17,6 @@ namespace mlir::onnx_lite {
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
-static constexpr int64_t kFilter = WinogradForm::kTaps;
-
 static bool multipliesBytes(linalg::GenericOp op) {
   return getElementTypeOrSelf(op.getResult(0)).isInteger(32) &&
          llvm::all_of(op.getInputs(), [](Value input) {
@@ -26,32 +24,51 @@ static bool multipliesBytes(linalg::GenericOp op) {
          });
 }
 
-/// Whether `op` is a convolution with a constant 3x3 filter, one group, and
-/// strides and dilations of 1. It must sum in float32, or be of bytes on a CPU
-/// that would widen them anyway.
-static bool isCandidate(linalg::GenericOp op, const Constness &isConstant,
-                        const Cpu &cpu) {
-  if (op.getNumDpsInputs() != 2 || op.getNumParallelLoops() != 4 ||
-      op.getNumLoops() != 7 || isConstant(op.getResult(0)) ||
-      !isConstant(op.getInputs()[1]))
-    return false;
-  if (multipliesBytes(op) ? !cpu.byteDotIntrinsic.empty()
-                          : !getElementTypeOrSelf(op.getResult(0)).isF32())
-    return false;
-  AffineExpr n, h, w, m, i, j, c;
-  bindDims(op.getContext(), n, h, w, m, i, j, c);
+/// Where `op` reads its first input when all loops but one are at zero.
+static SmallVector<int64_t, 4> locate(linalg::GenericOp op, int64_t loop,
+                                      int64_t step) {
+  SmallVector<int64_t> point(op.getNumLoops());
+  point[loop] = step;
+  return op.getIndexingMapsArray()[0].compose(point);
+}
+
+/// The spatial axes of `op`, if it is a convolution with a filter of known
+/// size.
+static SmallVector<FilterAxis> matchConvolution(linalg::GenericOp op) {
+  constexpr int64_t kMaxAxes = 3;
+  int64_t rank = op.getNumParallelLoops();
+  if (op.getNumDpsInputs() != 2 || rank < 2 || rank > kMaxAxes + 2 ||
+      op.getNumLoops() != 2 * rank - 1)
+    return {};
+  Builder builder(op);
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  ArrayRef<int64_t> filter = op.getShape(op.getDpsInputOperand(1));
-  return maps[0].getResults() == ArrayRef{n, h + i, w + j, c} &&
-         maps[1].getResults() == ArrayRef{i, j, c, m} && filter[0] == kFilter &&
-         filter[1] == kFilter;
+  AffineMap loops = builder.getMultiDimIdentityMap(op.getNumLoops());
+  SmallVector<AffineExpr> filter(loops.getResults().drop_front(rank));
+  filter.push_back(loops.getResult(rank - 1));
+  auto type = cast<ShapedType>(op.getInputs()[1].getType());
+  if (maps[1].getResults() != ArrayRef(filter) ||
+      maps[0].getNumResults() != rank || !type.hasStaticShape() ||
+      type.getNumElements() == 0 || type.getDimSize(rank - 2) == 1)
+    return {};
+
+  SmallVector<FilterAxis> axes;
+  SmallVector<AffineExpr> image{loops.getResult(0)};
+  for (int64_t axis : llvm::seq(rank - 2)) {
+    axes.push_back({type.getDimSize(axis), locate(op, axis + 1, 1)[axis + 1],
+                    locate(op, rank + axis, 1)[axis + 1]});
+    image.push_back(loops.getResult(axis + 1) * axes.back().stride +
+                    filter[axis] * axes.back().dilation);
+  }
+  if (maps[0].getResults().drop_back() != ArrayRef(image))
+    return {};
+  return axes;
 }
 
 /// No result of the convolution of bytes `op` is larger than this in magnitude.
 static int64_t boundSums(linalg::GenericOp op) {
   ArrayRef<int64_t> shape = op.getShape(op.getDpsInputOperand(1));
-  int64_t depth = kFilter * kFilter * shape[2];
-  ByteSlices filters = readByteSlices(op.getInputs()[1], 3);
+  int64_t depth = ShapedType::getNumElements(shape.drop_back());
+  ByteSlices filters = readByteSlices(op.getInputs()[1], std::ssize(shape) - 1);
   if (filters.empty())
     return depth * UINT8_MAX * UINT8_MAX;
   bool isUnsigned = isa<arith::ExtUIOp>(getExtension(op, 1));
@@ -68,51 +85,34 @@ static int64_t boundSums(linalg::GenericOp op) {
   return largest * UINT8_MAX;
 }
 
-/// The fastest form, or none for the direct convolution.
-static std::optional<WinogradForm> chooseForm(linalg::GenericOp op,
-                                              Shapes &shapes, const Cpu &cpu) {
-  // In cycles of one core. Weights are used once a call, so they come from
-  // memory, and arrive while the products run. A transformed vector costs
-  // arithmetic, a store and a load that often miss L1.
-  constexpr double kMemoryBytesPerCycle = 8, kCyclesPerTransformed = 5;
-  Shape shape = shapes.of(op.getResult(0));
-  int64_t lanes = getLaneCount(cpu, getElementTypeOrSelf(op.getResult(0)));
-  auto inVectors = [&](const IndexExpr &size) {
-    return static_cast<double>(shapes.estimate(ceilDiv(size, lanes)));
-  };
-  IndexExpr channels = shapes.of(op.getInputs()[0]).back();
-  auto getCycles = [&](int64_t tile, int64_t side) {
-    auto tiles = static_cast<double>(shapes.estimateProduct(
-        {shape[0], ceilDiv(shape[1], tile), ceilDiv(shape[2], tile)}));
-    auto positions = static_cast<double>(side * side);
-    double weights = positions * inVectors(shape[3]) *
-                     static_cast<double>(shapes.estimate(channels));
-    double cycles = std::max(tiles * weights / 2,
-                             weights * static_cast<double>(cpu.vectorBytes) /
-                                 kMemoryBytesPerCycle);
-    // Integers are multiplied in pairs, and take half the space.
-    if (multipliesBytes(op))
-      cycles /= 2;
-    if (tile > 1)
-      cycles += tiles * positions *
-                (inVectors(channels) + inVectors(shape[3])) *
-                kCyclesPerTransformed;
-    return cycles;
-  };
-  std::optional<WinogradForm> best;
-  double fewest = getCycles(1, kFilter);
-  for (WinogradForm form : WinogradForm::getAll()) {
-    if (multipliesBytes(op)) {
-      form = form.toIntegers();
-      // Sums may wrap, but dividing by the gain must leave all of a result's
-      // bits.
-      if (boundSums(op) > INT32_MAX >> llvm::countr_zero<uint64_t>(form.gain))
-        continue;
-    }
-    if (double cycles = getCycles(form.tile, form.getSide()); cycles < fewest)
-      std::tie(fewest, best) = std::pair(cycles, form);
-  }
-  return best;
+/// `op` as a layer, if its filter is constant and it sums in float32, or is of
+/// bytes on a CPU that would widen them anyway.
+static std::optional<ConvLayer> matchLayer(linalg::GenericOp op,
+                                           const Constness &isConstant,
+                                           Shapes &shapes, const Cpu &cpu) {
+  SmallVector<FilterAxis> axes = matchConvolution(op);
+  if (llvm::all_of(axes,
+                   [](FilterAxis axis) { return axis.taps <= axis.stride; }) ||
+      isConstant(op.getResult(0)) || !isConstant(op.getInputs()[1]))
+    return std::nullopt;
+  if (multipliesBytes(op) ? !cpu.byteDotIntrinsic.empty()
+                          : !getElementTypeOrSelf(op.getResult(0)).isF32())
+    return std::nullopt;
+  auto sizes = llvm::map_to_vector(
+      shapes.of(op.getResult(0)),
+      [&](const IndexExpr &size) { return shapes.estimate(size); });
+  ArrayRef<int64_t> filter = op.getShape(op.getDpsInputOperand(1));
+  int64_t depth = filter.end()[-2], columns = filter.back();
+  // The last column reads the last group of channels.
+  int64_t groups =
+      locate(op, op.getNumParallelLoops() - 1, columns - 1).back() / depth + 1;
+  ConvLayer layer{
+      axes,          llvm::to_vector(ArrayRef(sizes).slice(1, axes.size())),
+      sizes.front(), groups * depth,
+      columns,       groups};
+  if (multipliesBytes(op))
+    layer.largestSum = boundSums(op);
+  return layer;
 }
 
 static DenseElementsAttr getTable(ArrayRef<int64_t> shape, Type type,
@@ -126,18 +126,17 @@ static DenseElementsAttr getTable(ArrayRef<int64_t> shape, Type type,
       }));
 }
 
-/// Applies `matrix` along both spatial axes of each tile. Element (i, j) of
-/// tile (n, y, x) and channel c is at `locate(n, y, x, i, j, c)` in `input`.
-/// The result is indexed in that order too.
-static Value transformTiles(
-    TensorBuilder &builder, Value input, ArrayRef<double> matrix, int64_t side,
-    Shape shape,
-    function_ref<SmallVector<AffineExpr>(SmallVector<AffineExpr>)> locate) {
-  constexpr int64_t kFirstInTile = 3;
+using Subscripts = SmallVector<AffineExpr>;
+
+/// Applies each form's `matrix` along its axis of every tile. The dimensions
+/// are those of `tiles`, one for each axis, and the channels; `locate` finds
+/// such an element in `input`.
+static Value transformTiles(TensorBuilder &builder, Value input, Shape tiles,
+                            const IndexExpr &channels,
+                            ArrayRef<WinogradForm> forms,
+                            Coefficients WinogradForm::*matrix,
+                            function_ref<Subscripts(Subscripts)> locate) {
   Type type = getElementTypeOrSelf(input);
-  int64_t rows = std::ssize(matrix) / side;
-  Value table =
-      arith::ConstantOp::create(builder, getTable({rows, side}, type, matrix));
   // Once unrolled, the zeros of the table leave no instruction behind.
   auto accumulate = [&](ValueRange elements) -> Value {
     Value sum = builder.multiplyAdd(elements[0], elements[1], elements[2]);
@@ -149,45 +148,60 @@ static Value transformTiles(
     return arith::SelectOp::create(builder, skips, elements[2], sum);
   };
 
+  int64_t first = std::ssize(tiles);
+  Shape shape = std::move(tiles);
+  for (const WinogradForm &form : forms)
+    shape.push_back((form.*matrix).columns);
+  shape.push_back(channels);
   AffineExpr k = builder.getAffineDimExpr(shape.size());
-  for (int64_t axis : {kFirstInTile, kFirstInTile + 1}) {
-    SmallVector<AffineExpr> indices(
+  for (auto [axis, form] : llvm::enumerate(forms)) {
+    // A row ends in a one. Summed from there, it needs one instruction fewer.
+    const auto &[rows, columns, entries] = form.*matrix;
+    Value table = arith::ConstantOp::create(
+        builder, getTable({rows, columns}, type,
+                          llvm::to_vector(llvm::reverse(entries))));
+    Subscripts indices(
         builder.getMultiDimIdentityMap(shape.size()).getResults());
-    AffineExpr row = std::exchange(indices[axis], k);
-    shape[axis] = rows;
+    AffineExpr row = std::exchange(indices[first + axis], columns - 1 - k);
+    shape[first + axis] = rows;
     linalg::GenericOp pass = builder.generic(
         {input, table},
-        {axis == kFirstInTile ? locate(indices) : indices, {row, k}}, shape,
+        {axis == 0 ? locate(indices) : indices, {rows - 1 - row, k}}, shape,
         type, getTable({}, type, -0.0).getSplatValue<TypedAttr>(), accumulate);
-    pass->setAttr(kUnrollAttr, builder.getI64IntegerAttr(kFirstInTile));
+    pass->setAttr(kUnrollAttr, builder.getI64IntegerAttr(first));
     input = pass.getResult(0);
   }
   return input;
 }
 
-/// G g G^T for every pair of channels, as `[side, side, c, m]`.
+/// Applies each form's G along its axis, for every pair of channels.
 static Value transformFilter(TensorBuilder &builder, Value filter,
-                             const WinogradForm &form, Shapes &shapes) {
-  int64_t side = form.getSide();
-  SmallVector<double> products;
-  for (int64_t a = 0; a < side; ++a)
-    for (int64_t b = 0; b < side; ++b)
-      for (double lhs : ArrayRef(form.filter).slice(a * kFilter, kFilter))
-        for (double rhs : ArrayRef(form.filter).slice(b * kFilter, kFilter))
-          products.push_back(lhs * rhs);
-  Type type = getElementTypeOrSelf(filter);
-  Value table = ConstantOp::create(
-      builder, getTable({side, side, kFilter, kFilter}, type, products));
-  AffineExpr a, b, c, m, i, j;
-  bindDims(builder.getContext(), a, b, c, m, i, j);
-  // The filter is stored channels-first, so it is rearranged once, not 36
-  // times.
+                             ArrayRef<WinogradForm> forms, Shapes &shapes) {
+  // The filter is stored channels-first, so it is rearranged once, not for each
+  // product.
   if (Operation *view = filter.getDefiningOp(); isKernelOp(view))
     setStorage(view, Storage::Memory);
+  // The table has a product and a tap for each axis in turn.
+  SmallVector<double> entries{1};
+  SmallVector<int64_t> sizes;
   Shape shape = shapes.of(filter);
-  return builder
-      .contract({table, filter}, {{a, b, i, j}, {i, j, c, m}},
-                {side, side, shape[2], shape[3]}, type)
+  Subscripts inTable,
+      inFilter(builder.getMultiDimIdentityMap(shape.size()).getResults());
+  for (auto [axis, form] : llvm::enumerate(forms)) {
+    SmallVector<double> longer;
+    for (double outer : entries)
+      for (double inner : form.filter.entries)
+        longer.push_back(outer * inner);
+    entries = longer;
+    sizes.append({form.filter.rows, form.filter.columns});
+    shape[axis] = form.filter.rows;
+    inTable.push_back(inFilter[axis]);
+    inFilter[axis] = builder.getAffineDimExpr(shape.size() + axis);
+    inTable.push_back(inFilter[axis]);
+  }
+  Type type = getElementTypeOrSelf(filter);
+  Value table = ConstantOp::create(builder, getTable(sizes, type, entries));
+  return builder.contract({table, filter}, {inTable, inFilter}, shape, type)
       .getResult(0);
 }
 
@@ -205,13 +219,56 @@ static Value removeGain(TensorBuilder &builder, Value sums, uint64_t gain) {
   });
 }
 
-static void rewrite(linalg::GenericOp op, const WinogradForm &form,
-                    Shapes &shapes) {
+namespace {
+/// How tiles cover a convolution's result.
+struct Tiling {
+  Tiling(ArrayRef<FilterAxis> axes, ArrayRef<WinogradForm> forms,
+         const Shape &result)
+      : axes(axes), forms(forms), tiles{result.front()}, covered(result) {
+    for (auto [axis, form, size] :
+         llvm::zip(axes, forms, llvm::drop_begin(covered))) {
+      int64_t phases = countPhases(axis, form);
+      tiles.append({ceilDiv(size, form.getTile() * phases), phases});
+      size = tiles.end()[-2] * form.getTile() * phases;
+    }
+  }
+
+  /// Where in the image an element under a tile is.
+  Subscripts locate(ArrayRef<AffineExpr> at) const {
+    Subscripts place{at.front()};
+    for (auto [number, axis, form] : llvm::enumerate(axes, forms)) {
+      int64_t phases = countPhases(axis, form);
+      AffineExpr first = at[2 * number + 1] * form.getTile() * phases;
+      place.push_back((first + at[2 * number + 2]) * axis.stride +
+                      at[tiles.size() + number] * axis.dilation);
+    }
+    place.push_back(at.back());
+    return place;
+  }
+
+  /// The order of dimensions in which the tiles' results are an image.
+  SmallVector<int64_t> getImageOrder() const {
+    SmallVector<int64_t> order{0};
+    for (int64_t axis : llvm::seq(std::ssize(axes)))
+      order.append({2 * axis + 1, std::ssize(tiles) + axis, 2 * axis + 2});
+    order.push_back(std::ssize(order));
+    return order;
+  }
+
+  ArrayRef<FilterAxis> axes;
+  ArrayRef<WinogradForm> forms;
+  /// The batch, and for each axis the number of tiles and of their phases.
+  Shape tiles;
+  /// The result's shape, rounded up to whole tiles.
+  Shape covered;
+};
+} // namespace
+
+static void rewrite(linalg::GenericOp op, ArrayRef<FilterAxis> axes,
+                    ArrayRef<WinogradForm> forms, Shapes &shapes) {
   TensorBuilder builder(op, shapes);
   Shape result = shapes.of(op.getResult(0));
-  int64_t tile = form.tile, side = form.getSide();
-  IndexExpr batch = result[0], down = ceilDiv(result[1], tile),
-            across = ceilDiv(result[2], tile), columns = result[3];
+  Tiling tiling(axes, forms, result);
   Type type =
       multipliesBytes(op) ? Type(builder.getI16Type()) : builder.getF32Type();
   auto widen = [&](Value tensor, unsigned number) {
@@ -219,35 +276,43 @@ static void rewrite(linalg::GenericOp op, const WinogradForm &form,
     return extension ? builder.widen(tensor, extension, type) : tensor;
   };
   Value input = op.getInputs()[0], filter = widen(op.getInputs()[1], 1);
-  IndexExpr channels = shapes.of(input).back();
 
-  input = builder.extend(input, {batch, down * tile + kFilter - 1,
-                                 across * tile + kFilter - 1, channels});
+  Shape image = shapes.of(input);
+  for (auto [number, axis] : llvm::enumerate(axes))
+    image[number + 1] +=
+        (tiling.covered[number + 1] - result[number + 1]) * axis.stride;
+  input =
+      transformTiles(builder, widen(builder.extend(input, image), 0),
+                     tiling.tiles, image.back(), forms, &WinogradForm::input,
+                     [&](const Subscripts &at) { return tiling.locate(at); });
 
-  input = transformTiles(
-      builder, widen(input, 0), form.input, side,
-      {batch, down, across, side, side, channels},
-      [&](ArrayRef<AffineExpr> at) -> SmallVector<AffineExpr> {
-        return {at[0], at[1] * tile + at[3], at[2] * tile + at[4], at[5]};
-      });
+  Shape shape = shapes.of(input);
+  shape.back() = result.back();
+  Subscripts lhs(builder.getMultiDimIdentityMap(shape.size()).getResults());
+  Subscripts rhs(ArrayRef(lhs).drop_front(tiling.tiles.size()));
+  AffineExpr column = lhs.back(), step = builder.getAffineDimExpr(shape.size());
+  rhs.insert(std::prev(rhs.end()), step);
+  // The column selects the group, as it did.
+  SmallVector<AffineExpr> renamed(op.getNumLoops(), column);
+  renamed.back() = step;
+  lhs.back() =
+      op.getIndexingMapsArray()[0].getResults().back().replaceDims(renamed);
+  linalg::GenericOp products = builder.contract(
+      {input, transformFilter(builder, filter, forms, shapes)}, {lhs, rhs},
+      shape, getElementTypeOrSelf(op.getResult(0)));
 
-  AffineExpr n, y, x, a, b, m, c;
-  bindDims(op.getContext(), n, y, x, a, b, m, c);
-  Shape tiles{batch, down, across, side, side, columns};
-  linalg::GenericOp products =
-      builder.contract({input, transformFilter(builder, filter, form, shapes)},
-                       {{n, y, x, a, b, c}, {a, b, c, m}}, tiles,
-                       getElementTypeOrSelf(op.getResult(0)));
-
-  Value output =
-      transformTiles(builder, products.getResult(0), form.output, side, tiles,
-                     [](SmallVector<AffineExpr> at) { return at; });
+  Value output = transformTiles(builder, products.getResult(0), tiling.tiles,
+                                result.back(), forms, &WinogradForm::output,
+                                [](Subscripts at) { return at; });
   if (multipliesBytes(op)) {
     products->setAttr(kHeadroomAttr, builder.getUnitAttr());
-    output = removeGain(builder, output, form.gain);
+    output = removeGain(
+        builder, output,
+        llvm::product_of(llvm::map_range(
+            forms, [](const WinogradForm &form) { return form.gain; })));
   }
-  output = builder.reshape(builder.transpose(output, {0, 1, 3, 2, 4, 5}),
-                           {batch, down * tile, across * tile, columns});
+  output = builder.reshape(builder.transpose(output, tiling.getImageOrder()),
+                           tiling.covered);
   op.getResult(0).replaceAllUsesWith(builder.crop(output, result));
 }
 
@@ -260,10 +325,11 @@ struct UseWinogradPass : onnx_lite::impl::UseWinogradBase<UseWinogradPass> {
     Constness isConstant(entry);
     SmallVector<linalg::GenericOp> replaced;
     entry.walk([&](linalg::GenericOp op) {
-      if (!isCandidate(op, isConstant, cpu))
+      std::optional<ConvLayer> layer = matchLayer(op, isConstant, shapes, cpu);
+      if (!layer)
         return;
-      if (std::optional<WinogradForm> form = chooseForm(op, shapes, cpu)) {
-        rewrite(op, *form, shapes);
+      if (WinogradForms forms = chooseWinograd(*layer, cpu); !forms.empty()) {
+        rewrite(op, layer->axes, forms, shapes);
         replaced.push_back(op);
       }
     });

@@ -1,9 +1,9 @@
-// The matrices of Winograd's minimal filtering forms for three taps.
+// The matrices of Winograd's minimal filtering forms, along one axis.
 //
-// An m x m tile of results is A^T [(G g G^T) * (B^T d B)] A, where g is the
-// filter, d the (m + 2) x (m + 2) tile of inputs, and the elementwise product
-// is summed over the input channels. The matrices are those of Lavin and Gray,
-// "Fast Algorithms for Convolutional Neural Networks".
+// A tile of results is A^T [(G g) * (B^T d)], where g is the filter, d the
+// inputs under the tile, and the elementwise product is summed over the input
+// channels. Several axes nest. The matrices are those of Toom and Cook: they
+// evaluate two polynomials at a few points, and interpolate their product.
 
 #ifndef ONNX_LITE_LIB_CODEGEN_REWRITES_WINOGRADFORMS_H
 #define ONNX_LITE_LIB_CODEGEN_REWRITES_WINOGRADFORMS_H
@@ -13,22 +13,46 @@
 
 namespace mlir::onnx_lite {
 
-/// F(tile, 3), with row-major matrices.
+/// One spatial axis of a convolution.
+struct FilterAxis {
+  int64_t taps, stride, dilation;
+};
+
+class Coefficients {
+public:
+  Coefficients(int64_t rows, int64_t columns)
+      : rows(rows), columns(columns), entries(rows * columns) {}
+
+  double &at(int64_t row, int64_t column) {
+    return entries[row * columns + column];
+  }
+  ArrayRef<double> getRow(int64_t row) const {
+    return ArrayRef(entries).slice(row * columns, columns);
+  }
+
+  int64_t rows, columns;
+  SmallVector<double, 0> entries;
+};
+
 struct WinogradForm {
-  static constexpr int64_t kTaps = 3;
+  /// More points than this would cost floats too much accuracy, and integers
+  /// too many bits.
+  static constexpr int64_t kMaxPoints = 8, kMaxWholePoints = 6;
 
-  /// F(2,3) and F(4,3).
-  static SmallVector<WinogradForm, 2> getAll();
+  /// The form for `tile` results. The filter is cut into pieces, by its stride
+  /// and so that none needs more than `points`, each with products of its own.
+  /// With `isWhole`, every entry is an integer.
+  static WinogradForm create(FilterAxis axis, int64_t tile, int64_t points,
+                             bool isWhole);
 
-  int64_t getSide() const { return tile + kTaps - 1; }
+  int64_t getTile() const { return output.rows; }
+  int64_t getProducts() const { return input.rows; }
+  /// How many times the direct sum's rounding error a result has, if inputs and
+  /// taps are independent.
+  double getErrorGrowth() const;
 
-  /// The same with whole numbers alone. From bytes, a transformed input and a
-  /// transformed filter each fit in 16 bits, and so does their sum.
-  WinogradForm toIntegers() const;
-
-  int64_t tile;
   /// B^T, A^T and G.
-  SmallVector<double, 0> input, output, filter;
+  Coefficients input, output, filter;
   /// The results are this many times too large.
   int64_t gain = 1;
 };

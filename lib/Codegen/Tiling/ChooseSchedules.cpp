@@ -164,8 +164,12 @@ void TaskPlanner::planGroup() {
     return;
   }
   constexpr int64_t kFewest = 18, kMost = 72;
-  int64_t most =
-      std::min(cpu.l2Bytes / 2 / rowBytes, batches * rows / kWantedTasks);
+  // A block that spills from L2 anyway may as well fetch its weights less
+  // often.
+  int64_t fitting = kFewest * rowBytes > cpu.l2Bytes
+                        ? 2 * kFewest
+                        : cpu.l2Bytes / 2 / rowBytes;
+  int64_t most = std::min(fitting, batches * rows / kWantedTasks);
   most = std::max(std::clamp(most, kFewest, kMost) / rowUnit, int64_t{1}) *
          rowUnit;
   bool isKnown =

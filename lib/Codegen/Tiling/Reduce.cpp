@@ -89,8 +89,13 @@ void StageTiler::prefetch(const Tile &tile, Indices counters, int64_t steps) {
   int64_t widest = llvm::divideCeilSigned(width, tiles.getRange().min);
   int64_t line =
       Cpu::kCacheLineBytes / getElementBytes(getElementTypeOrSelf(rhs));
-  for (int64_t offset = 0; offset < widest * steps; offset += line)
-    memory.getBuffer(rhs).prefetch(builder, next + step * stride + offset);
+  // Memory serves two runs faster than one. More would take the tile's slots.
+  constexpr int64_t kRuns = 2;
+  for (int64_t run : llvm::seq(kRuns))
+    for (int64_t offset = 0; offset * kRuns < widest * steps; offset += line)
+      memory.getBuffer(rhs).prefetch(
+          builder, next + product(block) * (width / kRuns) * run +
+                       floorDiv(step * stride, kRuns) + offset);
 }
 
 /// Emits the reduction loops after those that `counters` has.
