@@ -40,6 +40,7 @@ func.func @large_bytes(%x: tensor<1x58x58x128xui8>) -> tensor<1x56x56x64xi32> {
 
 // Each phase of the stride is a filter of its own: of two taps, and of one.
 // CHECK-LABEL: @strided
+// DOT-LABEL: @strided
 // CHECK: tensor<15x128x128xf32>)
 func.func @strided(%x: tensor<1x1401x128xf32>) -> tensor<1x700x128xf32> {
   %w = onnx_lite.constant dense<1.0> : tensor<3x128x128xf32>
