@@ -235,6 +235,21 @@ def test_winograd_in_groups_and_in_whole_numbers(graph, window):
     graph.check(f"y = {op}<{attributes}, group = {groups}>(x, w)")
 
 
+def test_transposing_a_crop(graph):
+    graph.input("x", [2, graph.pick([5, 9]), graph.pick([17, 33]), graph.pick([16, 23])], [1, 2])
+    graph.ints("starts", [0, 1, 2])
+    graph.ints("ends", [2, -1, -3])
+    order = graph.pick([[0, 3, 1, 2], [3, 0, 1, 2], [3, 1, 0, 2]])
+    graph.check(f"s = Slice(x, starts, ends)  y = Transpose<perm = {order}>(s)", tolerance=0)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3])
+def test_convolution_to_few_channels(graph, columns):
+    graph.input("x", [2, channels := graph.pick([8, 17, 64]), 9, graph.pick()], [0, 2, 3])
+    graph.weight("w", [columns, channels, 3, 3])
+    graph.check("y = Conv<pads = [1, 1, 1, 1]>(x, w)")
+
+
 @pytest.mark.parametrize("kind", ["MaxPool", "AveragePool"])
 def test_pool(graph, kind):
     graph.input("x", [2, graph.pick(), graph.pick([7, 16]), graph.pick([5, 17, 33])], [0, 2, 3])

@@ -12,6 +12,10 @@ namespace mlir::onnx_lite {
 /// 16 bits; see AvoidSaturation.h.
 constexpr StringLiteral kNarrowStepsAttr = "onnx_lite.narrow_steps";
 
+/// With no more columns than this, dot products along the reduction waste fewer
+/// lanes than a register tile does.
+constexpr int64_t kMaxDotColumns = 3;
+
 /// A sum of products in which the left operand does not depend on the result's
 /// last dimension, the columns.
 struct Contraction {

@@ -19,9 +19,6 @@ namespace mlir::onnx_lite {
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
-/// With no more columns than this, dot products along the reduction waste fewer
-/// lanes than a register tile does.
-static constexpr int64_t kMaxDotColumns = 3;
 /// Copying an operand pays only if this many rows read it.
 static constexpr int64_t kMinRowsToCopy = 4;
 
@@ -270,8 +267,11 @@ static void prepare(Contraction contraction, bool hasWeights, bool isRhsStrided,
   int64_t lanes =
       getLaneCount(cpu, getElementTypeOrSelf(contraction.op.getResult(0)));
   if (isAtMost(contraction.columns, kMaxDotColumns) &&
-      isAtMost(lanes, contraction.depth))
+      isAtMost(lanes, contraction.depth)) {
+    if (hasWeights || !isAtMost(contraction.rows, kMinRowsToCopy - 1))
+      packRhs(contraction, 1, shapes);
     return prepareLhs(contraction, shapes, cpu);
+  }
   Operation *extension = getExtension(contraction.op, 1);
   // A matrix of weights that few rows may read is bound by its size.
   bool staysNarrow =

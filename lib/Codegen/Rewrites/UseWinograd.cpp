@@ -106,6 +106,8 @@ static std::optional<ConvLayer> matchLayer(linalg::GenericOp op,
   // The last column reads the last group of channels.
   int64_t groups =
       locate(op, op.getNumParallelLoops() - 1, columns - 1).back() / depth + 1;
+  if (columns / groups <= kMaxDotColumns)
+    return std::nullopt;
   ConvLayer layer{
       axes,          llvm::to_vector(ArrayRef(sizes).slice(1, axes.size())),
       sizes.front(), groups * depth,

@@ -82,7 +82,9 @@ void TaskPlanner::chooseRowDimensions() {
       last.stage.getFirstUnrolled().value_or(last.tile.firstColumn);
   if (last.contraction) {
     tasks = {last.contraction->firstRow, last.contraction->endRow};
-  } else if (last.stage.hasWindow() || last.tile.transposes) {
+  } else if (last.transposedRow) {
+    tasks = {*last.transposedRow, *last.transposedRow + 1};
+  } else if (last.stage.hasWindow()) {
     tasks.firstRow = std::max<int64_t>(tasks.firstMiddle - 1, 0);
   } else if (auto scan = dyn_cast<ScanOp>(last.stage.result)) {
     tasks.firstMiddle = static_cast<int64_t>(scan.getAxis());

@@ -31,7 +31,8 @@ namespace {
 struct AxisCost {
   /// Of one element, in vector accesses.
   double cost;
-  bool transposes;
+  /// See `StagePlan::transposedRow`.
+  std::optional<int64_t> transposedRow;
 };
 } // namespace
 
@@ -52,21 +53,22 @@ static AxisCost getCost(const StagePlan &plan, int64_t first, int64_t end,
   auto depth = static_cast<double>(
       std::max<int64_t>(shapes.estimateProduct(plan.reduction), 1));
   double accesses = 1;
-  bool transposes = false;
-  const IndexAtom *row = nullptr;
-  if (!plan.stage.reduction && !isa<ScanOp, ScatterOp>(plan.stage.result) &&
-      first > 0 && !isAtMost(loops[first - 1], width - 1))
-    row = point.indices[first - 1].getAtom();
+  std::optional<int64_t> transposedRow;
+  bool mayTranspose =
+      !plan.stage.reduction && !isa<ScanOp, ScatterOp>(plan.stage.result);
   std::vector<Access> traced = tracer.trace(plan.stage, point);
   for (const Access &access : traced) {
     IndexExpr place = linearize(access.point.indices, shapes.of(access.tensor));
     double cost = getAccessCost(place, point.lanes, &access == &traced.back());
-    if (cost > 1 && row && &access != &traced.back() &&
+    if (cost > 1 && mayTranspose && &access != &traced.back() &&
         !access.point.lanes.mask && !access.point.lanes.condition &&
-        getLaneStride(place, point.lanes) &&
-        place.getStride(row) == IndexExpr(1)) {
-      cost = kTransposedLoad;
-      transposes = true;
+        getLaneStride(place, point.lanes)) {
+      for (int64_t dim : llvm::seq(first)) {
+        if (transposedRow.value_or(dim) == dim &&
+            !isAtMost(loops[dim], width - 1) &&
+            place.getStride(point.indices[dim].getAtom()) == IndexExpr(1))
+          std::tie(cost, transposedRow) = std::pair(kTransposedLoad, dim);
+      }
     }
     // Taking the position apart for every vector costs a division.
     if (counter.getAtom() && !place.getStride(counter.getAtom()))
@@ -78,7 +80,7 @@ static AxisCost getCost(const StagePlan &plan, int64_t first, int64_t end,
   double cost =
       accesses * (vectors + kRowOverhead) / static_cast<double>(count);
   return {isAlongReduction ? cost + accesses * kLaneSumOverhead / depth : cost,
-          transposes};
+          transposedRow};
 }
 
 /// The first dimension from which on no two elements are written to one place,
@@ -102,10 +104,10 @@ static void chooseVectorAxis(StagePlan &plan, int64_t earliest, Tracer &tracer,
   // Flattening has to win clearly, since it makes addresses harder to compute.
   auto tryAxis = [&](int64_t first, int64_t end) {
     constexpr double kMargin = 0.97;
-    auto [cost, transposes] = getCost(plan, first, end, tracer);
+    auto [cost, row] = getCost(plan, first, end, tracer);
     bool wins = cost < least * kMargin;
     if (wins)
-      std::tie(least, plan.tile.transposes) = std::pair(cost, transposes);
+      std::tie(least, plan.transposedRow) = std::pair(cost, row);
     return wins;
   };
   for (int64_t first = rank - 1; first >= earliest; --first)
@@ -201,7 +203,8 @@ static void sizeTile(StagePlan &plan, const Cpu &cpu) {
     tile.rows =
         llvm::divideCeilSigned(width, llvm::divideCeilSigned(width, most));
     tile.peels = 1;
-  } else if (tile.transposes) {
+  } else if (plan.transposedRow) {
+    tile.transposes = 1;
     tile.rows = tile.lanes;
   } else if (plan.stage.reduction) {
     tile.vectors = kIndependentSums;

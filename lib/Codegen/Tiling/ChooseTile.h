@@ -16,6 +16,8 @@ struct StagePlan {
   Shape shape, reduction;
   std::optional<Contraction> contraction;
   TileSchedule tile;
+  /// The dimension along which the stage's strided loads are contiguous.
+  std::optional<int64_t> transposedRow;
 };
 
 /// Chooses where the vectors lie, from dimension `firstColumn` on, and how many

@@ -143,34 +143,57 @@ void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
                });
 }
 
-/// The same. If the newest counter selects a row of a window that is the same
-/// for the whole tile, one test finds whether that row is padding.
-void StageTiler::reduceGuarded(const Tile &tile, const Indices &counters,
-                               Carried &sums) {
+/// What a tile reads along each dimension of a padded left operand, in the
+/// reduction loops after `counters`. There is nothing for any other operand.
+SmallVector<IndexRun> StageTiler::findRuns(const Tile &tile,
+                                           const Indices &counters) {
   linalg::GenericOp op = stage.reduction;
   auto pad = op.getInputs()[0].getDefiningOp<tensor::PadOp>();
-  if (!pad || isLeaf(pad) || counters.size() == reduction.size())
-    return reduce(tile, counters, sums);
-  AffineMap map = op.getIndexingMapsArray()[0];
-  auto locate = [&](const Point &point) {
-    Indices loops = point.indices;
-    loops.append(counters);
-    loops.resize(map.getNumDims());
-    return applyMap(map, loops);
-  };
-  for (auto [subscript, first, last, low, size] : llvm::zip_equal(
-           map.getResults(), locate(tile.points.front()),
-           locate(tile.points.back()), shapes.parse(pad.getMixedLowPad()),
-           shapes.of(pad.getSource()))) {
-    IndexExpr index = first - low;
-    bool isDecided = isAtMost(index, -1) || isAtMost(size, index) ||
-                     (isAtMost(0, index) && isAtMost(index + 1, size));
-    if (subscript.isFunctionOfDim(shape.size() + counters.size() - 1) &&
-        first == last && !isVarying(index) && !isDecided &&
-        tile.points.size() > 1)
-      return vectorizer.branchOnPadding(index, size, sums,
-                                        [&] { reduce(tile, counters, sums); });
+  if (!pad || isLeaf(pad) || tile.points.size() == 1)
+    return {};
+  Indices first = tile.points.front().indices,
+          last = tile.points.back().indices;
+  for (auto [loop, size] : llvm::enumerate(reduction)) {
+    first.push_back(loop < counters.size() ? counters[loop] : 0);
+    last.push_back(loop < counters.size() ? counters[loop] : size - 1);
   }
+  AffineMap map = op.getIndexingMapsArray()[0];
+  SmallVector<IndexRun> runs;
+  for (auto [begin, end, low, size] : llvm::zip_equal(
+           applyMap(map, first), applyMap(map, last),
+           shapes.parse(pad.getMixedLowPad()), shapes.of(pad.getSource())))
+    runs.push_back({begin - low, end - low, size});
+  return runs;
+}
+
+/// Peeling finds the tiles that are clear of padding in a row of known length.
+/// In any other, one test does.
+void StageTiler::reduceWindow(const Tile &tile, Carried &sums) {
+  SmallVector<IndexRun> runs = findRuns(tile, {});
+  if (!schedule.peels || bounds.rows.total.isConstant() ||
+      runs.size() != shape.size())
+    return reduce(tile, {}, sums);
+  const IndexRun &run = runs[schedule.firstColumn - 1];
+  if (isVarying(run.first) || !(run.last - run.first).isConstant())
+    return reduce(tile, {}, sums);
+  vectorizer.branchOnPadding(run, sums, [&] { reduce(tile, {}, sums); });
+}
+
+/// If the newest counter selects a row of a window that is the same for the
+/// whole tile, one test finds whether that row is padding.
+void StageTiler::reduceGuarded(const Tile &tile, const Indices &counters,
+                               Carried &sums) {
+  if (counters.size() == reduction.size())
+    return reduce(tile, counters, sums);
+  linalg::GenericOp op = stage.reduction;
+  AffineMap map = op.getIndexingMapsArray()[0];
+  for (auto [subscript, run] :
+       llvm::zip(map.getResults(), findRuns(tile, counters)))
+    if (subscript.isFunctionOfDim(shape.size() + counters.size() - 1) &&
+        run.first == run.last && !isVarying(run.first) &&
+        !isAtMost(run.first, -1) && !isAtMost(run.size, run.first))
+      return vectorizer.branchOnPadding(run, sums,
+                                        [&] { reduce(tile, counters, sums); });
   reduce(tile, counters, sums);
 }
 

@@ -190,7 +190,7 @@ void StageTiler::emitTile(const Tile &tile) {
   Carried sums = startSums(tile);
   if (schedule.prefetchesEpilogue)
     prefetchEpilogue(tile, sums);
-  reduce(tile, {}, sums);
+  reduceWindow(tile, sums);
   if (schedule.vectorLoops != 0)
     sums = sumLanes(tile, sums);
   for (auto [point, sum] : llvm::zip_equal(tile.points, sums))

@@ -62,6 +62,8 @@ private:
   // In Reduce.cpp.
   Carried startSums(const Tile &tile);
   void reduce(const Tile &tile, Indices counters, Carried &sums);
+  SmallVector<IndexRun> findRuns(const Tile &tile, const Indices &counters);
+  void reduceWindow(const Tile &tile, Carried &sums);
   void reduceGuarded(const Tile &tile, const Indices &counters, Carried &sums);
 
   void reduceAlongLanes(const Tile &tile, const Indices &counters,

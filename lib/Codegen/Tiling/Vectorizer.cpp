@@ -9,6 +9,7 @@
 #include "mlir/IR/Matchers.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -49,6 +50,15 @@ Value Vectorizer::getInitial(linalg::GenericOp op) {
   return read(op.getOutputs()[0], {Indices(op.getNumParallelLoops())});
 }
 
+std::optional<bool> Vectorizer::isInside(const IndexExpr &index,
+                                         const IndexExpr &size) const {
+  for (const auto &[run, inside] : tested)
+    if (run.size == size && isAtMost(run.first, index) &&
+        isAtMost(index, run.last))
+      return inside;
+  return std::nullopt;
+}
+
 /// Masks take many instructions to make, and only a row's ends need them.
 Value Vectorizer::readPaddedRow(tensor::PadOp op, const Point &point) {
   if (point.indices.empty() || !isLeaf(op.getSource()))
@@ -58,7 +68,7 @@ Value Vectorizer::readPaddedRow(tensor::PadOp op, const Point &point) {
   IndexExpr size = shapes.of(op.getSource()).back();
   if (size.isConstant() || size == shapes.of(op).back() ||
       getLaneStride(index, point.lanes) != IndexExpr(1) ||
-      isInside.contains({index, size}))
+      isInside(index, size).has_value())
     return readPadded(op, point);
   Type type = point.lanes.getType(getElementTypeOrSelf(op));
   IndexExpr first = index - point.lanes.getOffset();
@@ -70,11 +80,12 @@ Value Vectorizer::readPaddedRow(tensor::PadOp op, const Point &point) {
   auto branch =
       scf::IfOp::create(builder, type, isWhole, /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(builder);
-  isInside[{index, size}] = true;
   for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
     builder.setInsertionPointToStart(block);
+    llvm::SaveAndRestore outer(tested);
+    if (block == branch.thenBlock())
+      tested.push_back({{index, index, size}, true});
     scf::YieldOp::create(builder, spread(builder, readPadded(op, point), type));
-    isInside.erase({index, size});
   }
   return branch.getResult(0);
 }
@@ -88,14 +99,14 @@ Value Vectorizer::readPadded(tensor::PadOp op, const Point &point) {
     if (low == 0 && high == 0)
       continue;
     index = index - low;
-    auto known = isInside.find({index, size});
+    std::optional<bool> known = isInside(index, size);
     if (size == 0 || isAtMost(index, -1) || isAtMost(size, index) ||
-        (known != isInside.end() && !known->second))
+        known == false)
       return padding;
     constexpr int64_t kNarrowBorder = 4;
     inner.lanes.mayStray |=
         !isAtMost(low, kNarrowBorder) || !isAtMost(high, kNarrowBorder);
-    if (known == isInside.end())
+    if (!known)
       inner.lanes =
           restrictLanes(builder, shapes.algebra, inner.lanes, index, size);
   }
@@ -117,27 +128,30 @@ Value Vectorizer::readPadded(tensor::PadOp op, const Point &point) {
                                  spread(builder, padding, type));
 }
 
-void Vectorizer::branchOnPadding(const IndexExpr &index, const IndexExpr &size,
+void Vectorizer::branchOnPadding(const IndexRun &run,
                                  SmallVector<Value> &values,
                                  function_ref<void()> body) {
-  Value condition =
-      restrictLanes(builder, shapes.algebra, {}, index, size).condition;
+  Value condition = restrictLanes(builder, shapes.algebra, {}, run.first,
+                                  maxOf(run.size - (run.last - run.first), 0))
+                        .condition;
+  if (!condition)
+    return body();
   auto branch =
       scf::IfOp::create(builder, ValueRange(values).getTypes(), condition,
                         /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(builder);
   SmallVector<Value> before = values;
-  // What a branch finds for padding holds only within it.
-  auto known = computed;
   for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
     builder.setInsertionPointToStart(block);
-    isInside[{index, size}] = block == branch.thenBlock();
+    // What a branch finds for padding holds only within it.
+    llvm::SaveAndRestore outerTested(tested);
+    llvm::SaveAndRestore outerComputed(computed);
+    if (block == branch.thenBlock() || run.first == run.last)
+      tested.emplace_back(run, block == branch.thenBlock());
     values = before;
     body();
     scf::YieldOp::create(builder, values);
-    computed = known;
   }
-  isInside.erase({index, size});
   values = branch.getResults();
 }
 

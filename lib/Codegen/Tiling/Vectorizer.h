@@ -16,6 +16,12 @@ struct Point {
   Lanes lanes;
 };
 
+/// Indices from `first` to `last`, along an axis of `size` that has padding
+/// around it.
+struct IndexRun {
+  IndexExpr first, last, size;
+};
+
 /// Vectorizes linalg bodies on demand. Views only change the indices, so no
 /// tensor but a leaf is ever in memory. A value that is the same in every lane
 /// stays a scalar, and one that several points need is computed once: asking
@@ -44,10 +50,10 @@ public:
   /// value to store, and moves `point` to its place in the result.
   Value finish(const Stage &stage, Value value, Point &point);
 
-  /// Emits `body` twice, under a test of whether `index` is within `size`. In
+  /// Emits `body` twice, under a test of whether all of `run` is inside. In
   /// neither copy does a read of padding repeat that test.
-  void branchOnPadding(const IndexExpr &index, const IndexExpr &size,
-                       SmallVector<Value> &values, function_ref<void()> body);
+  void branchOnPadding(const IndexRun &run, SmallVector<Value> &values,
+                       function_ref<void()> body);
 
   /// Makes `tensor` a leaf too, until the next call.
   void setExtraLeaf(Value tensor) { extraLeaf = tensor; }
@@ -56,6 +62,8 @@ public:
   void forget() { computed.clear(); }
 
 private:
+  std::optional<bool> isInside(const IndexExpr &index,
+                               const IndexExpr &size) const;
   Value readPaddedRow(tensor::PadOp op, const Point &point);
   Value readPadded(tensor::PadOp op, const Point &point);
   Value readScalar(Value scalar);
@@ -72,8 +80,8 @@ private:
   DenseMap<std::tuple<Value, Value, Value, Value>,
            std::map<Indices, Value, IndexExpr::Order>>
       computed;
-  /// Whether an index is within a size, where the code has branched on that.
-  std::map<Indices, bool, IndexExpr::Order> isInside;
+  /// What the enclosing branches have found to be all inside, or all padding.
+  SmallVector<std::pair<IndexRun, bool>, 2> tested;
   /// The anchor and its epilogue, at the point being finished.
   DenseMap<Value, Value> carried;
 };

@@ -57,8 +57,12 @@ static Tensor computeConv(Node &node) {
   Tensor x = toChannelsLast(node.input(0));
   Convolution convolution(node, x, node.input(1));
   Tensor padded = convolution.window.pad(x, node.builder().scalar(x.type(), 0));
-  return toChannelsFirst(addBias(convolution.apply(padded, widen(x.type())),
-                                 node.optionalInput(2)));
+  // One weight for each channel is a scale, which any layout suits.
+  bool isScale = product(convolution.weights.shape()) == convolution.groups &&
+                 convolution.window.strides == Ints(x.rank() - 2, 1);
+  Tensor y = isScale ? widen(padded) * widen(convolution.weights)
+                     : convolution.apply(padded, widen(x.type()));
+  return toChannelsFirst(addBias(y, node.optionalInput(2)));
 }
 
 static Tensor importFusedConv(Node &node) {
