@@ -130,12 +130,36 @@ def integer_layer(g: Generator) -> str:
         return g.add(np.array(np.clip(values, limits.min, limits.max), dtype), is_weight)
 
     attributes: dict[str, Any] = {"pads": [g.pick([0, 1, 1])] * 4}
+    attributes |= g.pick([{}, {}, {"strides": [2, 2]}, {"dilations": [1, 2]}])
     op, x, w = "ConvInteger", [1, depth, g.pick([4, 7, 14]), g.pick([9, 16])], [columns, depth]
-    w += g.pick([[1, 1], [3, 3], [3, 3]])
+    w += g.pick([[1, 1], [3, 3], [3, 3], [2, 4]])
     if g.chance(0.4):
         op, x, w, attributes = "MatMulInteger", [g.size() or 1, depth], [depth, columns], {}
     zeros = draw([], True), draw([], True)
     return g.node(op, draw(x, False), draw(w, g.chance(0.9)), *zeros, **attributes)
+
+
+def wide_convolution(g: Generator) -> str:
+    """With enough channels and results for Winograd's method."""
+    x = g.nonempty(g.operand([3, 4, 5], "f"))
+    if g.shape(x)[1] < 16 or g.dtype(x) != np.float32:
+        sides = g.pick([[200], [33], [12, 17], [9, 30], [24, 24], [5, 6, 9]])
+        x = g.draw([g.pick([1, 1, 2]), g.pick([24, 33, 64]), *sides], np.float32, weight=0)
+    kernel = [g.pick([1, 2, 3, 3, 3, 4, 5, 7]) for _ in g.shape(x)[2:]]
+    groups = 1 + (g.shape(x)[1] % 2 == 0 and g.chance(0.2))
+    shape = [groups * g.pick([2, 24, 33, 48]), g.shape(x)[1] // groups, *kernel]
+    op = "ConvTranspose" if groups == 1 and g.chance(0.2) else "Conv"
+    scale = 0.99 / np.sqrt(np.prod(shape[1:]))
+    if op == "ConvTranspose":
+        shape[:2] = shape[1::-1]
+    attributes: dict[str, Any] = {
+        "pads": [int(g.rng.integers(side)) for side in 2 * kernel],
+        "strides": [g.pick([1, 1, 1, 2, 3]) for _ in kernel],
+        "dilations": [g.pick([1, 1, 1, 2, 3]) for _ in kernel],
+    }
+    return g.nonempty(
+        g.node(op, x, g.draw(shape, np.float32, 1, scale), group=groups, **attributes)
+    )
 
 
 LAYERS = (
@@ -151,4 +175,6 @@ LAYERS = (
     dense_block,
     compressed_product,
     integer_layer,
+    wide_convolution,
+    wide_convolution,
 )
