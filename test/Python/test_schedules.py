@@ -215,9 +215,14 @@ def slide(graph, window, channels, dtype):
     return windows, f"pads = {2 * pads}, strides = {strides}, dilations = {dilations}"
 
 
-@pytest.mark.parametrize("window", WINDOWS, ids=str)
-def test_winograd_is_close_to_float64(graph, window):
-    rank, channels = len(window[0]), graph.pick([64, 97, 512 // len(window[0])])
+@pytest.mark.parametrize(
+    ("window", "channels"),
+    [*((window, None) for window in WINDOWS), (WINDOWS[0], 512), (WINDOWS[0], 2048)],
+    ids=str,
+)
+def test_winograd_is_close_to_float64(graph, window, channels):
+    rank, channels = len(window[0]), channels or graph.pick([64, 97, 160])
+
     windows, attributes = slide(graph, window, channels, np.float32)
     w = graph.weight("w", [graph.pick([47, 64, 130]), channels, *window[0]]).astype(np.float64)
     actual = graph.run(f"c = Conv<{attributes}>(x, w)  y = Relu(c)", flags=graph.flags)

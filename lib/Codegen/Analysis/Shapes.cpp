@@ -14,6 +14,7 @@ using namespace mlir::onnx_lite;
 /// What the cost model assumes of an unknown size: a leading one is a batch,
 /// and the others are sequence lengths or the sides of images.
 static constexpr int64_t kTypicalBatch = 1;
+static constexpr int64_t kTypicalImageSide = 256;
 static constexpr int64_t kTypicalSize = 128;
 
 Shapes::Shapes(func::FuncOp function) {
@@ -84,6 +85,8 @@ Shape Shapes::infer(Value tensor) {
         Interval::ofSize());
     if (dim == 0 && shape.size() > 1)
       typical[size.getAtom()] = kTypicalBatch;
+    else if (shape.size() == 4)
+      typical[size.getAtom()] = kTypicalImageSide;
   }
   return shape;
 }

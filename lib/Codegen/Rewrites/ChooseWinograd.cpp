@@ -13,8 +13,11 @@ using namespace mlir::onnx_lite;
 
 /// A transform is unrolled over a tile's products.
 static constexpr double kMaxProducts = 144;
-/// Keeps a layer's error within what docs/guarantees.md states.
-static constexpr double kMaxErrorGrowth = 20;
+/// Weights that grew much more would not be transformed when compiling.
+static constexpr double kMaxProductsPerTap = 12;
+
+/// Leaves a margin to the 1e-5 that docs/guarantees.md states.
+static constexpr double kMaxError = 7.5e-6;
 
 namespace {
 /// Bounds what a transform, along one axis or several, makes of bytes.
@@ -110,11 +113,21 @@ static Candidate describe(const WinogradForm &form, FilterAxis axis,
           llvm::countr_zero<uint64_t>(form.gain)};
 }
 
+/// Relative to the largest result. The constants are fitted to random layers.
+static double estimateError(const Candidate &candidate,
+                            const ConvLayer &layer) {
+  // In a shorter sum, the transforms' own roundings come to matter.
+  constexpr int64_t kLeastDepth = 256;
+  constexpr double kErrorOfOneTerm = 2.4e-8;
+  return kErrorOfOneTerm * candidate.errorGrowth *
+         std::sqrt(std::max(layer.channels / layer.groups, kLeastDepth));
+}
+
 static bool isAdmissible(const Candidate &candidate, const ConvLayer &layer) {
   if (candidate.input.writes > kMaxProducts)
     return false;
   if (!layer.largestSum)
-    return candidate.errorGrowth <= kMaxErrorGrowth;
+    return estimateError(candidate, layer) <= kMaxError;
   // The products may be paired, which adds an input to a weight.
   return candidate.inputReach.getLargest() +
                  candidate.filterReach.getLargest() <=
@@ -194,7 +207,8 @@ WinogradForms onnx_lite::chooseWinograd(const ConvLayer &layer,
   constexpr double kMargin = 0.9;
   double fewest = costs.timeProducts(taps, results) * kMargin;
   for (const Candidate &candidate : candidates)
-    if (double cycles = costs.time(candidate); cycles < fewest)
+    if (double cycles = costs.time(candidate);
+        cycles < fewest && candidate.input.writes <= kMaxProductsPerTap * taps)
       std::tie(fewest, best) = std::pair(cycles, &candidate);
   if (!best)
     return {};
