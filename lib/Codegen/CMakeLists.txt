@@ -3,6 +3,7 @@ add_subdirectory(Memory)
 add_onnx_lite_library(OnnxLiteCodegen
   Analysis/ByteSlices.cpp
   Analysis/Contraction.cpp
+    Analysis/Convolution.cpp
   Analysis/Schedule.cpp
   Analysis/Shapes.cpp
   Analysis/Stage.cpp
@@ -15,6 +16,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Rewrites/AvoidSaturation.cpp
     Rewrites/ChooseWinograd.cpp
   Rewrites/CompressedWeights.cpp
+    Rewrites/GroupTaps.cpp
   Rewrites/PackOperands.cpp
   Rewrites/PairProducts.cpp
   Rewrites/ShareConcats.cpp

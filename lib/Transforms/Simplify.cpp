@@ -171,6 +171,32 @@ static LogicalResult skipQuantizedBytes(SubOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Whether each of the few terms of `sum` is a broadcast, or a multiple of one.
+static bool absorbsFactor(Value sum, int depth = 2) {
+  Operation *op = sum.getDefiningOp();
+  if (isa_and_present<AddOp>(op) && sum.hasOneUse())
+    return depth > 0 && llvm::all_of(op->getOperands(), [&](Value term) {
+             return absorbsFactor(term, depth - 1);
+           });
+  if (isa_and_present<MulOp>(op) && sum.hasOneUse())
+    op = op->getOperand(1).getDefiningOp();
+  return isa_and_present<BroadcastOp>(op);
+}
+
+/// Multiplies those broadcasts, which costs nothing for each element.
+static Value absorbFactor(OpBuilder &builder, Value sum, double factor) {
+  Operation *op = sum.getDefiningOp();
+  if (isa<BroadcastOp>(op))
+    return MulOp::create(builder, op->getLoc(), sum,
+                         createNumber(builder, factor, sum));
+  Value lhs = op->getOperand(0),
+        rhs = absorbFactor(builder, op->getOperand(1), factor);
+  if (isa<MulOp>(op))
+    return MulOp::create(builder, op->getLoc(), lhs, rhs);
+  return AddOp::create(builder, op->getLoc(),
+                       absorbFactor(builder, lhs, factor), rhs);
+}
+
 /// The product can be a unit in the last place off. That matters unless it is
 /// exact, goes into a function whose own error is larger, or requantizes sums
 /// whose scaling has rounded them already.
@@ -179,8 +205,12 @@ static LogicalResult multiplyByReciprocal(DivOp op, PatternRewriter &rewriter) {
   if (!op.getType().getElementType().isF32() || !divisor ||
       !std::isnormal(static_cast<float>(1 / *divisor)))
     return failure();
-  if (!APFloat(*divisor).getExactInverse(nullptr) &&
-      !scalesIntegerSums(op.getLhs()) &&
+  bool requantizes = scalesIntegerSums(op.getLhs());
+  if (requantizes && absorbsFactor(op.getLhs())) {
+    rewriter.replaceOp(op, absorbFactor(rewriter, op.getLhs(), 1 / *divisor));
+    return success();
+  }
+  if (!APFloat(*divisor).getExactInverse(nullptr) && !requantizes &&
       !llvm::all_of(op->getUsers(), llvm::IsaPred<ErfOp, SigmoidOp, TanhOp>))
     return failure();
   rewriter.replaceOpWithNewOp<MulOp>(

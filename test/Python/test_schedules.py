@@ -348,6 +348,16 @@ def test_integer_winograd_is_exact_at_the_extremes(graph, weights, channels, sid
     graph.check("y = ConvInteger(x, w)")
 
 
+@pytest.mark.parametrize("window", [[3, 3], [7, 7], [2, 4], [5]], ids=str)
+def test_integer_convolution_of_a_picture(graph, window):
+    channels, strides = graph.pick([1, 3]), [graph.pick([1, 2, 3])] * len(window)
+    graph.input("x", [2, channels, *(graph.pick([9, 23]) for _ in window)], [0, 2, 3], np.uint8)
+    graph.weight("w", [graph.pick([8, 33]), channels, *window], np.int8)
+    graph.weight("z", [], np.uint8)
+    pads = [graph.pick([0, 1, 3]) for _ in 2 * window]
+    graph.check(f"y = ConvInteger<strides = {strides}, pads = {pads}>(x, w, z)")
+
+
 @pytest.mark.parametrize("lhs", [np.uint8, np.int8])
 def test_paired_integer_products(graph, lhs):
     graph.input("x", [graph.pick([5, 13, 49]), k := graph.pick([64, 131, 4200])], [0], lhs)

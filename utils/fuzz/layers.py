@@ -116,7 +116,7 @@ def compressed_product(g: Generator) -> str:
 
 def integer_layer(g: Generator) -> str:
     """Large enough for the rewrites of integer products. Any bytes must give exact sums."""
-    depth, columns = g.pick([16, 33, 64, 97, 130, 260]), g.pick([8, 17, 32, 65])
+    depth, columns = g.pick([3, 16, 33, 64, 97, 130, 260]), g.pick([8, 17, 32, 65])
     dtype = g.pick([np.uint8, np.uint8, np.int8])
     limits = np.iinfo(dtype)
 

@@ -38,7 +38,8 @@ def PackOperands : Pass<"onnx-lite-pack-operands", "func::FuncOp"> {
 
     Bytes are multiplied four at a time if the CPU can do so exactly, or if the
     weights can be arranged so that it does. Otherwise they become 16-bit
-    integers, whose products Winograd's inner product halves.
+        integers, whose products Winograd's inner product halves. A convolution of few
+    channels takes its groups from neighbouring taps.
   }];
 }
 

@@ -4,6 +4,7 @@
 #include "Analysis/Stage.h"
 #include "Rewrites/AvoidSaturation.h"
 #include "Rewrites/CompressedWeights.h"
+#include "Rewrites/GroupTaps.h"
 #include "Rewrites/PairProducts.h"
 #include "Rewrites/TensorBuilder.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -278,7 +279,8 @@ static void prepare(Contraction contraction, bool hasWeights, bool isRhsStrided,
       hasWeights && shapes.of(contraction.rhs->get()).size() == 2 &&
       contraction.rows.getConstant().value_or(1) <= kMaxRowsOfBytes;
   contraction.dotLength = chooseOperandTypes(contraction, shapes, cpu);
-  prepareLhs(contraction, shapes, cpu);
+  if (failed(groupTaps(contraction, shapes)))
+    prepareLhs(contraction, shapes, cpu);
   if (hasWeights && isWorthPairing(contraction, shapes))
     contraction = pairProducts(contraction, shapes);
 

@@ -25,16 +25,21 @@ Value TensorBuilder::reshape(Value tensor, ArrayRef<IndexExpr> shape) {
       shapes.materializeDynamic(*this, getLoc(), shape, type));
 }
 
+Value TensorBuilder::view(Value tensor, ArrayRef<AffineExpr> indices,
+                          ArrayRef<IndexExpr> shape) {
+  return generic(tensor, {llvm::to_vector(indices)}, shape,
+                 getElementTypeOrSelf(tensor), {},
+                 [](ValueRange elements) { return elements[0]; })
+      .getResult(0);
+}
+
 Value TensorBuilder::transpose(Value tensor, ArrayRef<int64_t> permutation) {
   SmallVector<AffineExpr> indices =
       llvm::map_to_vector(invertPermutationVector(permutation),
                           [&](int64_t dim) { return getAffineDimExpr(dim); });
-  return generic(tensor, {indices},
-                 applyPermutation(ArrayRef<IndexExpr>(shapes.of(tensor)),
-                                  permutation),
-                 getElementTypeOrSelf(tensor), {},
-                 [](ValueRange elements) { return elements[0]; })
-      .getResult(0);
+  return view(
+      tensor, indices,
+      applyPermutation(ArrayRef<IndexExpr>(shapes.of(tensor)), permutation));
 }
 
 Value TensorBuilder::extend(Value tensor, ArrayRef<IndexExpr> shape) {

@@ -15,6 +15,9 @@ public:
 
   Value empty(ArrayRef<IndexExpr> shape, Type element);
   Value reshape(Value tensor, ArrayRef<IndexExpr> shape);
+  /// The elements of `tensor` at `indices`, of the dimensions of `shape`.
+  Value view(Value tensor, ArrayRef<AffineExpr> indices,
+             ArrayRef<IndexExpr> shape);
   /// Result dimension `i` is dimension `permutation[i]` of `tensor`.
   Value transpose(Value tensor, ArrayRef<int64_t> permutation);
   /// Appends zeros to reach `shape`, or drops elements at the ends.

@@ -24,46 +24,6 @@ static bool multipliesBytes(linalg::GenericOp op) {
          });
 }
 
-/// Where `op` reads its first input when all loops but one are at zero.
-static SmallVector<int64_t, 4> locate(linalg::GenericOp op, int64_t loop,
-                                      int64_t step) {
-  SmallVector<int64_t> point(op.getNumLoops());
-  point[loop] = step;
-  return op.getIndexingMapsArray()[0].compose(point);
-}
-
-/// The spatial axes of `op`, if it is a convolution with a filter of known
-/// size.
-static SmallVector<FilterAxis> matchConvolution(linalg::GenericOp op) {
-  constexpr int64_t kMaxAxes = 3;
-  int64_t rank = op.getNumParallelLoops();
-  if (op.getNumDpsInputs() != 2 || rank < 2 || rank > kMaxAxes + 2 ||
-      op.getNumLoops() != 2 * rank - 1)
-    return {};
-  Builder builder(op);
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  AffineMap loops = builder.getMultiDimIdentityMap(op.getNumLoops());
-  SmallVector<AffineExpr> filter(loops.getResults().drop_front(rank));
-  filter.push_back(loops.getResult(rank - 1));
-  auto type = cast<ShapedType>(op.getInputs()[1].getType());
-  if (maps[1].getResults() != ArrayRef(filter) ||
-      maps[0].getNumResults() != rank || !type.hasStaticShape() ||
-      type.getNumElements() == 0 || type.getDimSize(rank - 2) == 1)
-    return {};
-
-  SmallVector<FilterAxis> axes;
-  SmallVector<AffineExpr> image{loops.getResult(0)};
-  for (int64_t axis : llvm::seq(rank - 2)) {
-    axes.push_back({type.getDimSize(axis), locate(op, axis + 1, 1)[axis + 1],
-                    locate(op, rank + axis, 1)[axis + 1]});
-    image.push_back(loops.getResult(axis + 1) * axes.back().stride +
-                    filter[axis] * axes.back().dilation);
-  }
-  if (maps[0].getResults().drop_back() != ArrayRef(image))
-    return {};
-  return axes;
-}
-
 /// No result of the convolution of bytes `op` is larger than this in magnitude.
 static int64_t boundSums(linalg::GenericOp op) {
   ArrayRef<int64_t> shape = op.getShape(op.getDpsInputOperand(1));
@@ -103,10 +63,8 @@ static std::optional<ConvLayer> matchLayer(linalg::GenericOp op,
       [&](const IndexExpr &size) { return shapes.estimate(size); });
   ArrayRef<int64_t> filter = op.getShape(op.getDpsInputOperand(1));
   int64_t depth = filter.end()[-2], columns = filter.back();
-  // The last column reads the last group of channels.
-  int64_t groups =
-      locate(op, op.getNumParallelLoops() - 1, columns - 1).back() / depth + 1;
-  if (columns / groups <= kMaxDotColumns)
+  int64_t groups = countGroups(op);
+  if (depth == 1 || columns / groups <= kMaxDotColumns)
     return std::nullopt;
   ConvLayer layer{
       axes,          llvm::to_vector(ArrayRef(sizes).slice(1, axes.size())),

@@ -8,18 +8,13 @@
 #ifndef ONNX_LITE_LIB_CODEGEN_REWRITES_WINOGRADFORMS_H
 #define ONNX_LITE_LIB_CODEGEN_REWRITES_WINOGRADFORMS_H
 
-#include "mlir/Support/LLVM.h"
-#include "llvm/ADT/SmallVector.h"
+#include "Analysis/Convolution.h"
 
 namespace mlir::onnx_lite {
 
-/// One spatial axis of a convolution.
-struct FilterAxis {
-  int64_t taps, stride, dilation;
-};
+/// A row-major matrix.
+struct Coefficients {
 
-class Coefficients {
-public:
   Coefficients(int64_t rows, int64_t columns)
       : rows(rows), columns(columns), entries(rows * columns) {}
 
