@@ -100,14 +100,16 @@ static llvm::Error describeX86(const MCSubtargetInfo &info, Cpu &cpu) {
     cpu.smallestMaskedBytes = 1;
     cpu.vectorRegisters = 32;
     cpu.bytePairIntrinsic = "llvm.x86.avx512.pmaddubs.w.512";
+    cpu.wordPairIntrinsic = "llvm.x86.avx512.pmaddw.d.512";
     if (info.checkFeatures("+avx512vnni"))
       cpu.byteDotIntrinsic = "llvm.x86.avx512.vpdpbusd.512";
   } else if (info.checkFeatures("+avx")) {
     cpu.vectorBytes = 32;
     cpu.smallestMaskedBytes = 4;
-
-    if (info.checkFeatures("+avx2"))
+    if (info.checkFeatures("+avx2")) {
       cpu.bytePairIntrinsic = "llvm.x86.avx2.pmadd.ub.sw";
+      cpu.wordPairIntrinsic = "llvm.x86.avx2.pmadd.wd";
+    }
     if (info.checkFeatures("+avxvnni"))
       cpu.byteDotIntrinsic = "llvm.x86.avx512.vpdpbusd.256";
   }
@@ -230,6 +232,7 @@ static void forEachField(auto &cpu, auto visit) {
   visit("smallest_masked_bytes", cpu.smallestMaskedBytes);
   visit("byte_dot_intrinsic", cpu.byteDotIntrinsic);
   visit("byte_pair_intrinsic", cpu.bytePairIntrinsic);
+  visit("word_pair_intrinsic", cpu.wordPairIntrinsic);
   visit("l1_bytes", cpu.l1Bytes);
   visit("l2_bytes", cpu.l2Bytes);
 }

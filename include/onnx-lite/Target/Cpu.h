@@ -31,6 +31,8 @@ struct Cpu {
   std::string byteDotIntrinsic;
   /// The one that sums two such products into each i16 lane, and saturates.
   std::string bytePairIntrinsic;
+  /// The one that sums two products of i16 into each i32 lane.
+  std::string wordPairIntrinsic;
 
   /// The data caches that one core has to itself.
   int64_t l1Bytes = 32 << 10;

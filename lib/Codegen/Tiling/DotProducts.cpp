@@ -17,9 +17,14 @@ static Value callIntrinsic(ImplicitLocOpBuilder &builder, StringRef name,
 }
 
 /// `sum` plus, in each lane, the two products of 16-bit integers that `lhs` and
-/// `rhs` have in that lane's bits. LLVM knows this form.
-static Value addPairs(ImplicitLocOpBuilder &builder, Value sum, Value lhs,
-                      Value rhs) {
+/// `rhs` have in that lane's bits.
+static Value addPairs(ImplicitLocOpBuilder &builder, const Cpu &cpu, Value sum,
+                      Value lhs, Value rhs) {
+  // LLVM knows the form below, but not once part of it has left a loop.
+  if (!cpu.wordPairIntrinsic.empty())
+    return arith::AddIOp::create(builder, sum,
+                                 callIntrinsic(builder, cpu.wordPairIntrinsic,
+                                               sum.getType(), {lhs, rhs}));
   Type wide = cast<VectorType>(rhs.getType()).clone(getElementTypeOrSelf(sum));
   Value left = arith::ExtSIOp::create(builder, wide, lhs);
   Value products = arith::MulIOp::create(
@@ -80,10 +85,10 @@ void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
     Value next = spread(builder, sum, words), rhs = read(1), lhs = read(0);
     if (op.getNumDpsInputs() == 4) {
       lhs = arith::AddIOp::create(builder, lhs, read(3));
-      next = addPairs(builder, next, lhs,
+      next = addPairs(builder, cpu, next, lhs,
                       arith::AddIOp::create(builder, read(2), rhs));
     } else if (length == 2) {
-      next = addPairs(builder, next, lhs, rhs);
+      next = addPairs(builder, cpu, next, lhs, rhs);
     } else if (schedule.narrowSteps == 0) {
       next =
           callIntrinsic(builder, cpu.byteDotIntrinsic, words, {next, lhs, rhs});
@@ -96,7 +101,7 @@ void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
             callIntrinsic(builder, cpu.bytePairIntrinsic, halves,
                           {read(0, step), read(1, step)}));
       next = addPairs(
-          builder, next, narrow,
+          builder, cpu, next, narrow,
           arith::ConstantOp::create(builder, builder.getOneAttr(halves)));
     }
     sum = point.lanes.lane ? next : vector::ExtractOp::create(builder, next, 0);
