@@ -55,7 +55,7 @@ def image_cases(c: int, side: int) -> Iterator[Case]:
         typed, name = (x * 9).astype(dtype), np.dtype(dtype).name
         yield Case(f"Add {name}", "y = Add(x, b)", {"x": typed}, {"b": typed[0, :, :1, :1]})
         yield Case(f"Transpose {name}", "y = Transpose<perm = [0, 2, 3, 1]>(x)", {"x": typed})
-        yield on_image("Transpose reversed", "Transpose(x)")
+    yield on_image("Transpose reversed", "Transpose(x)")
     yield on_image("Transpose inner", "Transpose<perm = [0, 1, 3, 2]>(x)")
     yield Case("Where", "m = Less(x, z)  y = Where(m, x, z)", {"x": x, "z": -x})
     yield on_image("Cast float16", "Cast<to = 10>(x)")

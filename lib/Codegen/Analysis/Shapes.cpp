@@ -12,10 +12,17 @@ using namespace mlir;
 using namespace mlir::onnx_lite;
 
 /// What the cost model assumes of an unknown size: a leading one is a batch,
-/// and the others are sequence lengths or the sides of images.
+/// and the others are sequence lengths or the sides of feature maps. Pictures
+/// are larger.
 static constexpr int64_t kTypicalBatch = 1;
-static constexpr int64_t kTypicalImageSide = 256;
+static constexpr int64_t kTypicalPictureSide = 256;
 static constexpr int64_t kTypicalSize = 128;
+
+/// Whether `type` has a picture's rank and channels, in either layout.
+static bool isPicture(ShapedType type) {
+  return type.getRank() == 4 &&
+         (type.getDimSize(1) == 3 || type.getDimSize(3) == 3);
+}
 
 Shapes::Shapes(func::FuncOp function) {
   for (BlockArgument argument : function.getArguments()) {
@@ -85,8 +92,8 @@ Shape Shapes::infer(Value tensor) {
         Interval::ofSize());
     if (dim == 0 && shape.size() > 1)
       typical[size.getAtom()] = kTypicalBatch;
-    else if (shape.size() == 4)
-      typical[size.getAtom()] = kTypicalImageSide;
+    else if (isPicture(type))
+      typical[size.getAtom()] = kTypicalPictureSide;
   }
   return shape;
 }
