@@ -44,6 +44,9 @@ def cast(g: Generator) -> str:
     is_safe = x in g.exact and not g.has_specials
     narrow = [TensorProto.FLOAT16, TensorProto.INT32, TensorProto.BOOL] * is_safe
     y = g.node("Cast", x, to=g.pick([TensorProto.DOUBLE, *narrow]), exact=True)
+    if g.dtype(y) == np.float16:
+        # ONNX Runtime rounds a double twice, by way of float32.
+        g.graph.values[y] = g.graph.values[x].astype(np.float16)
     return g.node("Cast", y, to=TensorProto.FLOAT, exact=True)
 
 
