@@ -211,7 +211,7 @@ static void resolveSizes(ModuleOp module) {
     ImplicitLocOpBuilder b(op.getLoc(), op);
     op.replaceAllUsesWith(resolveSize(b, op.getSource(), *dim));
   });
-    eraseDeadOps(module);
+  eraseDeadOps(module);
 }
 
 /// A body may have folded to a constant, or to one of its inputs. Later passes
@@ -227,7 +227,6 @@ static void eraseUnreadInputs(ModuleOp module) {
   });
   eraseDeadOps(module);
 }
-
 
 namespace {
 
@@ -262,9 +261,8 @@ struct ConvertToLinalg : onnx_lite::impl::ConvertToLinalgBase<ConvertToLinalg> {
     if (failed(applyFullConversion(getOperation(), target, std::move(patterns),
                                    config)))
       return signalPassFailure();
-        resolveSizes(getOperation());
+    resolveSizes(getOperation());
     eraseUnreadInputs(getOperation());
-
   }
 };
 
