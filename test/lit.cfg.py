@@ -10,8 +10,7 @@ import lit.formats
 
 config.name = "onnx-lite"
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".mlir", ".onnxtxt", ".c", ".test"]
-config.excludes = ["Inputs"]
+config.suffixes = [".mlir", ".onnxtxt", ".test"]
 config.test_source_root = os.path.join(config.source_dir, "test")
 config.test_exec_root = os.path.join(config.build_dir, "test")
 

@@ -91,12 +91,12 @@ static ImportOptions readImportOptions() {
   return options;
 }
 
-/// Shows the stage on one line of a terminal, once compiling has taken a while.
-static void showProgress(StringRef stage) {
+/// Shows the phase on one line of a terminal, once compiling has taken a while.
+static void showProgress(StringRef phase) {
   using Clock = std::chrono::steady_clock;
   static const Clock::time_point start = Clock::now();
   if (Clock::now() - start > std::chrono::milliseconds(500))
-    llvm::errs() << "\r\033[K" << stage << (stage.empty() ? "" : "...");
+    llvm::errs() << "\r\033[K" << phase << (phase.empty() ? "" : "...");
 }
 
 CompileOptions onnx_lite::parseCommandLine(int argc, char **argv,

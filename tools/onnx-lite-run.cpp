@@ -6,6 +6,7 @@
 #include "run/Summary.h"
 
 #include "onnx-lite/Support/Files.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/InitLLVM.h"
@@ -79,8 +80,60 @@ static const OnnxLiteModel &loadLibrary(StringRef file) {
       library.getAddressOfSymbol(ONNX_LITE_MODEL_SYMBOL));
   if (!model || model->interface_version != ONNX_LITE_INTERFACE_VERSION)
     exitWithError(file + " is no model of interface version " +
-                  Twine(ONNX_LITE_INTERFACE_VERSION));
+                  Twine(ONNX_LITE_INTERFACE_VERSION) + "; compile it again");
   return *model;
+}
+
+/// Once a model is imported, sizes serve only to generate its inputs.
+static void dropSizes(ImportOptions &options) {
+  options.dims.clear();
+  options.inputShapes.clear();
+}
+
+static const OnnxLiteModel &useLibrary(CompileOptions options) {
+  const OnnxLiteModel &model = loadLibrary(path);
+  dropSizes(options.import);
+  if (options.import.changesModel() || !options.optimize ||
+      !(options.triple + options.cpu + options.features).empty() ||
+      (options.profile && !model.num_launches))
+    exitWithError(path + " is compiled already; pass the compiler's options to "
+                         "onnx-lite-translate");
+  return model;
+}
+
+static const OnnxLiteModel &compileAndLoad(CompileOptions options) {
+  // Static, so that an early exit removes it too.
+  static std::optional<ScratchFolder> folder;
+  llvm::Expected<ScratchFolder> created = ScratchFolder::create();
+  exitOnError(created.takeError());
+  std::string library = folder.emplace(std::move(*created)).getPath("model.so");
+  options.output = Output::Library;
+  if (isMLIRFile(path))
+    dropSizes(options.import);
+  if (failed(compile(path, library, options)))
+    std::exit(EXIT_FAILURE);
+  const OnnxLiteModel &model = loadLibrary(library);
+  // A run may well end by a signal. Only a weights file is still needed.
+  if (!model.weights_file)
+    folder.reset();
+  return model;
+}
+
+/// The importer checks these names for an ONNX file, and then fixes them.
+static void checkSizeNames(ArrayRef<OnnxLitePort> ports,
+                           const ImportOptions &sizes) {
+  llvm::StringSet<> inputs, dims;
+  for (const OnnxLitePort &port : ports) {
+    inputs.insert(port.name);
+    dims.insert_range(
+        ArrayRef(port.dim_names, std::max<int64_t>(port.rank, 0)));
+  }
+  for (StringRef name : sizes.dims.keys())
+    if (!dims.contains(name))
+      exitWithError("no input has a dimension named \"" + name + "\"");
+  for (StringRef name : sizes.inputShapes.keys())
+    if (!inputs.contains(name))
+      exitWithError("no input is named \"" + name + "\"");
 }
 
 /// The file that `options` gives each of `ports`, or an empty name.
@@ -107,7 +160,7 @@ static std::vector<Array> makeInputs(ArrayRef<OnnxLitePort> ports,
        llvm::zip_equal(arrays, ports, matchFiles(inputFiles, ports))) {
     if (file.empty())
       continue;
-    array = Array::read(file);
+    array = Array::read(file, port.type);
     for (auto [name, size] :
          llvm::zip(ArrayRef(port.dim_names, std::max<int64_t>(port.rank, 0)),
                    array.shape))
@@ -155,13 +208,16 @@ static bool reportOutputs(ArrayRef<OnnxLitePort> ports,
     for (double number : ArrayRef(numbers).take_front(kShownElements))
       llvm::outs() << llvm::format(" %g", number);
     llvm::outs() << (numbers.size() > kShownElements ? " ...\n" : "\n");
+    if (saved.ends_with(".pb"))
+      exitWithError("--save writes NumPy's format; name a .npy file");
     if (!saved.empty())
       exitOnError(
           writeFile(saved, [&](raw_ostream &out) { array.writeNpy(out); }));
     std::string difference =
         expected.empty()
             ? ""
-            : findDifference(array, Array::read(expected), relative, absolute);
+            : findDifference(array, Array::read(expected, port.type), relative,
+                             absolute);
     if (!difference.empty())
       llvm::errs() << "error: " << port.name << " " << difference << "\n";
     agrees &= difference.empty();
@@ -230,19 +286,12 @@ int main(int argc, char **argv) {
   llvm::InitLLVM process(argc, argv);
   CompileOptions options = parseCommandLine(argc, argv, kOverview);
   options.profile |= !traceFile.empty();
-  options.output = Output::Library;
-  // Static, so that an early exit removes it too.
-  static llvm::Expected<ScratchFolder> folder = ScratchFolder::create();
-  exitOnError(folder.takeError());
+
   bool isLibrary = StringRef(path).ends_with(".so");
-  std::string library = isLibrary ? path : folder->getPath("model.so");
-  if (!isLibrary && failed(compile(path, library, options)))
-    return EXIT_FAILURE;
-  const OnnxLiteModel &model = loadLibrary(library);
-  if (isLibrary &&
-      (options.import.trace || (options.profile && !model.num_launches)))
-    exitWithError(
-        "--profile and --trace take effect when the library is compiled");
+  const OnnxLiteModel &model =
+      isLibrary ? useLibrary(options) : compileAndLoad(options);
+  if (isLibrary || isMLIRFile(path))
+    checkSizeNames(ArrayRef(model.inputs, model.num_inputs), options.import);
   if (summary) {
     printSummary(model, llvm::outs());
     return EXIT_SUCCESS;

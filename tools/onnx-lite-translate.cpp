@@ -1,4 +1,4 @@
-// Compiles a model to an object, a shared library, or one of the stages
+// Compiles a model to an object, a shared library, or one of the phases
 // between.
 
 #include "CommandLine.h"
@@ -36,7 +36,7 @@ static cl::opt<Output> emit(
         clEnumValN(Output::Vector, "vector", "Loops and vectors on buffers"),
         clEnumValN(Output::LLVM, "llvm", "LLVM IR (.ll)"),
         clEnumValN(Output::Assembly, "asm", "Assembly (.s)"),
-        clEnumValN(Output::Object, "object", "An object"),
+        clEnumValN(Output::Object, "object", "An object (.o)"),
         clEnumValN(Output::Library, "library", "A shared library (.so)")));
 static cl::opt<std::string>
     name("name", cl::cat(getToolCategory()), cl::value_desc("identifier"),
@@ -50,7 +50,7 @@ static cl::opt<WeightsPlace>
                                   "Into a .weights file beside it")));
 static cl::opt<bool> singleThreaded(
     "single-threaded", cl::cat(getToolCategory()),
-    cl::desc("Link no threads, and with static shapes no malloc"));
+    cl::desc("Link no threads, and no malloc if the workspace is enough"));
 static cl::opt<std::string>
     depfile("depfile", cl::cat(getToolCategory()), cl::value_desc("file"),
             cl::desc("List the files that were read, for Make and Ninja"));
@@ -58,14 +58,24 @@ static cl::opt<bool>
     listOperators("list-operators", cl::cat(getToolCategory()),
                   cl::desc("Print the table of operators, and exit"));
 
-static std::string escapeForMake(StringRef path) {
-  std::string escaped;
-  for (char c : path)
-    escaped += std::string(c == '$'               ? "$"
-                           : c == ' ' || c == '#' ? "\\"
-                                                  : "") +
-               (c == '\n' ? '?' : c);
-  return escaped;
+static Output chooseOutput() {
+  if (output.empty() && (!emit.getNumOccurrences() || emit >= Output::Object))
+    exitWithError("name the output with -o");
+  if (emit.getNumOccurrences())
+    return emit;
+  std::optional<Output> kind = llvm::StringSwitch<std::optional<Output>>(
+                                   llvm::sys::path::extension(output))
+                                   .Case(".mlir", Output::Dialect)
+                                   .Case(".dot", Output::Graph)
+                                   .Case(".ll", Output::LLVM)
+                                   .Case(".s", Output::Assembly)
+                                   .Case(".o", Output::Object)
+                                   .Case(".so", Output::Library)
+                                   .Default(std::nullopt);
+  if (!kind && !isStream(output))
+    exitWithError("the extension of '" + output +
+                  "' names no kind of output; pass --emit");
+  return kind.value_or(Output::Object);
 }
 
 int main(int argc, char **argv) {
@@ -80,28 +90,10 @@ int main(int argc, char **argv) {
   options.import.name = name;
   options.weights = weights;
   options.isSingleThreaded = singleThreaded;
-  options.output =
-      emit.getNumOccurrences()
-          ? emit.getValue()
-          : llvm::StringSwitch<Output>(llvm::sys::path::extension(output))
-                .Case(".mlir", Output::Dialect)
-                .Case(".dot", Output::Graph)
-                .Case(".ll", Output::LLVM)
-                .Case(".s", Output::Assembly)
-                .Case(".so", Output::Library)
-                .Default(Output::Object);
-  if (output.empty() && options.output >= Output::Object)
-    exitWithError("name the output with -o");
-  if (StringRef(output).ends_with(".h") || output == input)
-    exitWithError("the output would replace the model or its header");
-  std::string rule = escapeForMake(output) + ": " + escapeForMake(input);
-  options.import.noteFile = [&](StringRef path) {
-    rule += " " + escapeForMake(path);
-  };
-  if (failed(compile(input, output.empty() ? "-" : StringRef(output), options)))
-    return EXIT_FAILURE;
-  if (!depfile.empty())
-    exitOnError(
-        writeFile(depfile, [&](raw_ostream &out) { out << rule << "\n"; }));
-  return EXIT_SUCCESS;
+  options.depfile = depfile;
+  options.output = chooseOutput();
+  return failed(
+             compile(input, output.empty() ? "-" : StringRef(output), options))
+             ? EXIT_FAILURE
+             : EXIT_SUCCESS;
 }

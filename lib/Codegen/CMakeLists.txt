@@ -1,9 +1,8 @@
-add_subdirectory(Memory)
-
 add_onnx_lite_library(OnnxLiteCodegen
   Analysis/ByteSlices.cpp
   Analysis/Contraction.cpp
-    Analysis/Convolution.cpp
+  Analysis/Convolution.cpp
+  Analysis/RegisterTile.cpp
   Analysis/Schedule.cpp
   Analysis/Shapes.cpp
   Analysis/Stage.cpp
@@ -12,11 +11,15 @@ add_onnx_lite_library(OnnxLiteCodegen
   Kernels/GroupStages.cpp
   Kernels/LowerToLoops.cpp
   Kernels/OutlineKernels.cpp
+  Memory/BufferizeEntry.cpp
+  Memory/DispatchTasks.cpp
+  Memory/Ownership.cpp
+  Memory/PlanMemory.cpp
   Pipelines.cpp
   Rewrites/AvoidSaturation.cpp
-    Rewrites/ChooseWinograd.cpp
+  Rewrites/ChooseWinograd.cpp
   Rewrites/CompressedWeights.cpp
-    Rewrites/GroupTaps.cpp
+  Rewrites/GroupTaps.cpp
   Rewrites/PackOperands.cpp
   Rewrites/PairProducts.cpp
   Rewrites/ShareConcats.cpp
@@ -29,15 +32,17 @@ add_onnx_lite_library(OnnxLiteCodegen
   Tiling/DotProducts.cpp
   Tiling/InterleaveChains.cpp
   Tiling/KernelMemory.cpp
-  Tiling/Lanes.cpp
   Tiling/Loops.cpp
   Tiling/Panel.cpp
+  Tiling/Prefetch.cpp
   Tiling/Reduce.cpp
   Tiling/StageTiler.cpp
   Tiling/TileAndVectorize.cpp
-  Tiling/Tracer.cpp
   Tiling/Transposer.cpp
-  Tiling/Vectorizer.cpp
+  Vectorize/Branches.cpp
+  Vectorize/Lanes.cpp
+  Vectorize/Tracer.cpp
+  Vectorize/Vectorizer.cpp
   LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteSupport)
 target_include_directories(OnnxLiteCodegen PRIVATE .)
 # It passes over every weight several times.

@@ -31,6 +31,6 @@ void onnx_lite::buildKernelCodegenPipeline(OpPassManager &pm, Tuning tuning) {
       {.tune = tuning != Tuning::None, .reorder = tuning == Tuning::Full}));
   OpPassManager &kernel = pm.nest<func::FuncOp>();
   kernel.addPass(createBufferizeKernelSignatures());
-  kernel.addPass(createTileAndVectorize({.contract = tuning == Tuning::Full}));
+  kernel.addPass(createTileAndVectorize({.allowFma = tuning == Tuning::Full}));
   kernel.addPass(createLowerToLoops());
 }

@@ -24,7 +24,7 @@ using namespace mlir;
 using namespace mlir::onnx_lite;
 using enum arith::CmpFPredicate;
 
-static constexpr int kMantissaBits = 23;
+static constexpr int kMantissaBits = 23, kExponentBias = 127;
 
 /// ln 2 in two parts, of which the first has exact products with exponents.
 static constexpr double kLn2High = 0x1.63p-1;
@@ -97,7 +97,7 @@ private:
   /// Writes the normal, positive `x` as 2^e m, with m between the square roots
   /// of 1/2 and 2, and returns the integer e and m.
   std::pair<Value, Value> splitMantissa(Value x);
-  /// `op` itself, which becomes calls of libm, if `isRare` holds in any lane.
+  /// `op` itself, which becomes calls of libm, in the lanes that are rare.
   Value unless(Value isRare, Operation *op, function_ref<Value()> usual);
   /// Writes `x` as n ln 2 + r, and returns r and 2^(n - 1).
   std::pair<Value, Value> splitExponent(Value x);
@@ -115,7 +115,7 @@ Value Expander::polynomial(Value x, ArrayRef<double> coefficients) {
 }
 
 std::pair<Value, Value> Expander::splitExponent(Value x) {
-  constexpr double kBiased = kRounder + 126;
+  constexpr double kBiased = kRounder + kExponentBias - 1;
   Value biased = fma(x, number(std::numbers::log2e), number(kBiased));
   Value n = add(biased, number(-kBiased));
   Value r = fma(n, number(-kLn2High), x);
@@ -222,13 +222,15 @@ Value Expander::atan(Value x) {
 
 Value Expander::unless(Value isRare, Operation *op,
                        function_ref<Value()> usual) {
+  Value result = usual(), hasRare = isRare;
   if (isa<VectorType>(type))
-    isRare = emit<vector::ReductionOp>(vector::CombiningKind::OR, isRare);
-  auto branch = scf::IfOp::create(b, type, isRare, /*withElseRegion=*/true);
+    hasRare = emit<vector::ReductionOp>(vector::CombiningKind::OR, isRare);
+  auto branch = scf::IfOp::create(b, type, hasRare, /*withElseRegion=*/true);
   b.setInsertionPointToStart(branch.thenBlock());
-  scf::YieldOp::create(b, b.clone(*op)->getResults());
+  // The other lanes keep their results, so that none depends on its neighbours.
+  scf::YieldOp::create(b, select(isRare, b.clone(*op)->getResult(0), result));
   b.setInsertionPointToStart(branch.elseBlock());
-  scf::YieldOp::create(b, usual());
+  scf::YieldOp::create(b, result);
   return branch.getResult(0);
 }
 
@@ -275,9 +277,9 @@ Value Expander::sine(Operation *op, int quarters) {
   return unless(isHuge, op, [&] {
     Type wide = withElement(b.getF64Type());
     Value r = emit<arith::ExtFOp>(wide, x);
-    Value biased =
-        fma(r, number(2 / std::numbers::pi, wide), number(0x1.8p52, wide));
-    Value turns = add(biased, number(-0x1.8p52, wide));
+    Value biased = fma(r, number(2 / std::numbers::pi, wide),
+                       number(kDoubleRounder, wide));
+    Value turns = add(biased, number(-kDoubleRounder, wide));
     for (double part : {kQuarterHigh, kQuarterLow})
       r = fma(turns, number(-part, wide), r);
     r = emit<arith::TruncFOp>(type, r);

@@ -3,9 +3,7 @@
 #include "onnx-lite/Dialect/BufferOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/BuiltinOps.h"
-#include "llvm/ADT/SetVector.h"
-#include "llvm/ADT/StringExtras.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -20,40 +18,6 @@ void OnnxLiteDialect::registerBufferOps() {
       >();
 }
 
-FailureOr<func::FuncOp> onnx_lite::findEntry(ModuleOp module) {
-  auto entries = llvm::filter_to_vector(module.getOps<func::FuncOp>(),
-                                        std::mem_fn(&func::FuncOp::isPublic));
-  if (entries.size() != 1)
-    return emitError(module.getLoc(), "a model has one public function, not ")
-           << entries.size();
-  return entries.front();
-}
-
-Type onnx_lite::getDeclaredArgumentType(func::FuncOp entry, unsigned index) {
-  auto declared = entry.getArgAttrOfType<TypeAttr>(index, kTypeAttr);
-  return declared ? declared.getValue() : entry.getArgumentTypes()[index];
-}
-
-Type onnx_lite::getDeclaredResultType(func::FuncOp entry, unsigned index) {
-  auto declared = entry.getResultAttrOfType<TypeAttr>(index, kTypeAttr);
-  return declared ? declared.getValue() : entry.getResultTypes()[index];
-}
-
-std::string onnx_lite::getNodeNames(Location loc) {
-  llvm::SetVector<StringRef> names;
-  loc->walk([&](Location part) {
-    if (auto named = dyn_cast<NameLoc>(part))
-      names.insert(named.getName());
-    return WalkResult::advance();
-  });
-  return llvm::join(names, ", ");
-}
-
-std::string onnx_lite::describeNodes(Location loc) {
-  auto named = loc->findInstanceOf<NameLoc>();
-  return named ? "node \"" + named.getName().str() + "\"" : "the model";
-}
-
 bool onnx_lite::isCounted(Type type) {
   return isa<MemRefType>(type) || isBoxed(type);
 }
@@ -62,6 +26,27 @@ Value onnx_lite::getViewedBuffer(Value value) {
   while (auto view = value.getDefiningOp<ViewOp>())
     value = view->getOperand(0);
   return value;
+}
+
+Value onnx_lite::getSize(OpBuilder &builder, Location loc, Value buffer,
+                         int64_t dim) {
+  auto type = cast<MemRefType>(buffer.getType());
+  if (type.isDynamicDim(dim)) {
+    if (auto alloc = buffer.getDefiningOp<AllocOp>())
+      return alloc.getSizes()[type.getDynamicDimIndex(dim)];
+    if (auto view = buffer.getDefiningOp<ViewOp>())
+      return view.getSizes()[type.getDynamicDimIndex(dim)];
+  }
+  return builder.createOrFold<memref::DimOp>(loc, buffer, dim);
+}
+
+SmallVector<Value> onnx_lite::getDynamicSizes(OpBuilder &builder, Location loc,
+                                              MemRefType type, Value like) {
+  SmallVector<Value> sizes;
+  for (int64_t dim = 0; dim < type.getRank(); ++dim)
+    if (type.isDynamicDim(dim))
+      sizes.push_back(getSize(builder, loc, like, dim));
+  return sizes;
 }
 
 int64_t onnx_lite::getStaticBytes(ShapedType type) {
@@ -90,15 +75,18 @@ LogicalResult ViewOp::verify() {
   return verifySizes(*this, getType(), getSizes().size());
 }
 
+std::array<Type, 3> onnx_lite::getTaskTypes(MLIRContext *context) {
+  Builder b(context);
+  return {b.getIndexType(), b.getIndexType(),
+          MemRefType::get({ShapedType::kDynamic}, b.getI8Type())};
+}
+
 LogicalResult DispatchOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  // The range of tasks, and the scratch memory.
-  constexpr size_t kAddedArguments = 3;
   auto kernel =
       symbols.lookupNearestSymbolFrom<func::FuncOp>(*this, getKernelAttr());
-  if (!kernel ||
-      kernel.getNumArguments() != getArguments().size() + kAddedArguments ||
-      !llvm::equal(kernel.getArgumentTypes().drop_back(kAddedArguments),
-                   getArguments().getTypes()))
+  SmallVector<Type> types(getArguments().getTypes());
+  llvm::append_range(types, getTaskTypes(getContext()));
+  if (!kernel || kernel.getArgumentTypes() != ArrayRef(types))
     return emitOpError("has arguments that do not suit ") << getKernelAttr();
   return success();
 }

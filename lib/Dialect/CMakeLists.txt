@@ -2,6 +2,7 @@ add_onnx_lite_library(OnnxLiteDialect
   BufferOps.cpp
   ComputeOps.cpp
   ElementwiseOps.cpp
+  Model.cpp
   OnnxLiteDialect.cpp
   ProgramOps.cpp
   ShapeRules.cpp

@@ -119,6 +119,8 @@ LogicalResult ScanOp::verify() {
   if (getCombiner() != Combiner::Sum && getCombiner() != Combiner::Product)
     return emitOpError() << "needs sum or product, not "
                          << stringifyCombiner(getCombiner());
+  if (getType().getElementType().isInteger(1))
+    return emitOpError("cannot compute on bools");
   if (failed(verifyNumbers(*this, getInput())))
     return failure();
   return verifyAxes(*this, "axis", getAxisAttr().getInt(), getType().getRank());

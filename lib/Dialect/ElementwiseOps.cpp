@@ -33,10 +33,20 @@ OpFoldResult CastOp::fold(FoldAdaptor adaptor) {
   if (getInput().getType() == getType())
     return getInput();
   auto inner = getInput().getDefiningOp<CastOp>();
-  if (inner && inner.getInput().getType() == getType() &&
-      isLossless(getType().getElementType(), inner.getType().getElementType()))
+  // A 16-bit float may arrive unrounded, and so the second cast has work to do.
+  Type element = getType().getElementType();
+  bool rounds = (element.isF16() || element.isBF16()) && !getRelaxed();
+  if (inner && !rounds && inner.getInput().getType() == getType() &&
+      isLossless(element, inner.getType().getElementType()))
     return inner.getInput();
   return {};
+}
+
+std::pair<int32_t, int32_t> QuantizeOp::getRange() {
+  unsigned width = getType().getElementTypeBitWidth();
+  if (getType().getElementType().isUnsignedInteger())
+    return {0, llvm::maxUIntN(width)};
+  return {llvm::minIntN(width), llvm::maxIntN(width)};
 }
 
 LogicalResult BitcastOp::verify() {

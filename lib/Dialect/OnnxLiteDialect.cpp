@@ -2,7 +2,6 @@
 
 #include "onnx-lite/Dialect/OnnxLiteDialect.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/Iterators.h"
@@ -41,6 +40,16 @@ Operation *OnnxLiteDialect::materializeConstant(OpBuilder &builder,
 
 bool onnx_lite::isBoxed(Type type) {
   return isa<SequenceType, OptionalType, UnrankedTensorType>(type);
+}
+
+LogicalResult onnx_lite::verifyPassable(Operation *op, TypeRange types) {
+  for (Type type : types)
+    if (!isBoxed(type) && (!isa<RankedTensorType, MemRefType>(type) ||
+                           cast<ShapedType>(type).getRank() > kMaxRank))
+      return op->emitOpError()
+             << "can pass sequences, optionals and tensors up to rank "
+             << kMaxRank << ", but not " << type;
+  return success();
 }
 
 int64_t onnx_lite::getElementBytes(Type type) {
@@ -110,6 +119,23 @@ int32_t onnx_lite::getOnnxElementType(Type type) {
   if (auto sequence = dyn_cast<SequenceType>(type))
     type = sequence.getElementType();
   return getOnnxType(getElementTypeOrSelf(type));
+}
+
+arith::AtomicRMWKind onnx_lite::getArithKind(Combiner combiner, Type type,
+                                             bool isUnsigned) {
+  using enum arith::AtomicRMWKind;
+  bool isFloat = isa<FloatType>(type);
+  switch (combiner) {
+  case Combiner::Sum:
+    return isFloat ? addf : addi;
+  case Combiner::Product:
+    return isFloat ? mulf : muli;
+  case Combiner::Min:
+    return isFloat ? minimumf : (isUnsigned ? minu : mins);
+  case Combiner::Max:
+    return isFloat ? maximumf : (isUnsigned ? maxu : maxs);
+  }
+  llvm_unreachable("unknown combiner");
 }
 
 void onnx_lite::eraseDeadOps(Operation *root) {

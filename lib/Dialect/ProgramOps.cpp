@@ -27,6 +27,9 @@ int32_t CallOp::getOnnxElementType(size_t index) {
 }
 
 LogicalResult CallOp::verify() {
+  if (failed(verifyPassable(*this, getOperandTypes())) ||
+      failed(verifyPassable(*this, getResultTypes())))
+    return failure();
   size_t count = getNumOperands() + getNumResults();
   if (getOnnxTypes() && getOnnxTypes()->size() != count)
     return emitOpError("needs ") << count << " onnx_types";
@@ -36,16 +39,24 @@ LogicalResult CallOp::verify() {
   return success();
 }
 
-// Kernels are bufferized before the entry function is, so only the number of
-// their arguments holds at every stage.
+/// Kernels are bufferized before the entry function is.
+static Type asTensor(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  return buffer
+             ? RankedTensorType::get(buffer.getShape(), buffer.getElementType())
+             : type;
+}
+
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto kernel = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       *this, getKernelAttr());
-  if (!kernel)
-    return emitOpError() << "names no function: " << getKernelAttr();
-  if (kernel.getNumArguments() != getNumOperands())
-    return emitOpError() << "has " << getNumOperands() << " operands, but "
+  if (!kernel || kernel.isExternal())
+    return emitOpError() << "names no function with a body: "
+                         << getKernelAttr();
+  if (!llvm::equal(llvm::map_range(kernel.getArgumentTypes(), asTensor),
+                   getOperandTypes()))
+    return emitOpError() << "passes " << getOperandTypes() << ", but "
                          << getKernelAttr() << " takes "
-                         << kernel.getNumArguments();
+                         << kernel.getArgumentTypes();
   return success();
 }

@@ -1,7 +1,8 @@
-// Recognises tensors that repeat one constant.
+// Recognises and makes tensors that repeat one constant.
 
 #include "onnx-lite/Dialect/Splats.h"
 
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Matchers.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 
@@ -27,4 +28,22 @@ std::optional<double> onnx_lite::matchNumber(Value tensor) {
     return splat.getSplatValue<APFloat>().convertToDouble();
   return splat.getSplatValue<APInt>().roundToDouble(
       /*isSigned=*/!type.isUnsignedInteger() && !type.isInteger(1));
+}
+
+Value onnx_lite::createSplat(OpBuilder &builder, SplatElementsAttr splat,
+                             Value like) {
+  Location loc = like.getLoc();
+  return builder.createOrFold<BroadcastOp>(
+      loc, cast<ShapedType>(like.getType()).clone(splat.getElementType()),
+      ConstantOp::create(builder, loc, splat), ArrayRef<int64_t>(),
+      tensor::createDynamicDimValues(builder, loc, like));
+}
+
+Value onnx_lite::createNumber(OpBuilder &builder, double number, Value like) {
+  Type element = getElementTypeOrSelf(like);
+  return createSplat(builder,
+                     cast<SplatElementsAttr>(DenseElementsAttr::get(
+                         RankedTensorType::get({}, element),
+                         builder.getFloatAttr(element, number))),
+                     like);
 }

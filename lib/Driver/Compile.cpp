@@ -2,18 +2,18 @@
 
 #include "onnx-lite/Driver/Compile.h"
 
-#include "Evaluator.h"
+#include "EvaluateConstant.h"
 #include "KernelGraph.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "onnx-lite/Conversion/Passes.h"
-#include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Driver/Pipelines.h"
 #include "onnx-lite/Driver/Registration.h"
 #include "onnx-lite/Support/Files.h"
 #include "onnx-lite/Target/Emit.h"
-#include "llvm/Support/EndianStream.h"
+
 #include "llvm/Support/Path.h"
 
 using namespace mlir;
@@ -41,6 +41,20 @@ static void printDiagnostic(StringRef input, Diagnostic &diagnostic) {
   out << diagnostic << "\n";
 }
 
+static std::string escapeForMake(StringRef path) {
+  std::string escaped;
+  for (char c : path)
+    escaped += std::string(c == '$'               ? "$"
+                           : c == ' ' || c == '#' ? "\\"
+                                                  : "") +
+               (c == '\n' ? '?' : c);
+  return escaped;
+}
+
+bool onnx_lite::isMLIRFile(StringRef input) {
+  return input.ends_with(".mlir") || input.ends_with(".mlirbc");
+}
+
 namespace {
 class Compilation {
 public:
@@ -50,20 +64,31 @@ public:
   LogicalResult run(StringRef input);
 
 private:
+  LogicalResult translate(StringRef input);
+  void noteInput(StringRef path) {
+    files.protect(path);
+    prerequisites += " " + escapeForMake(path);
+  }
   LogicalResult check(Error error) {
     if (error)
       return emitError(UnknownLoc::get(&context),
                        llvm::toString(std::move(error)));
     return success();
   }
-  void report(StringRef stage) const {
+  void report(StringRef phase) const {
     if (options.report)
-      options.report(stage);
+      options.report(phase);
   }
   LogicalResult load(StringRef input);
   LogicalResult runPipeline(const Pipeline &pipeline);
+  Error addFile(StringRef path, function_ref<void(raw_ostream &)> write) {
+    return files.add(path, [&](raw_ostream &out) {
+      write(out);
+      return Error::success();
+    });
+  }
   LogicalResult print(function_ref<void(raw_ostream &)> write) {
-    return check(writeFile(output, write));
+    return check(addFile(output, write));
   }
   LogicalResult emitCode(ModelInfo model);
   Error emitBinary(ModelInfo &model);
@@ -73,19 +98,28 @@ private:
   CompileOptions options;
   Cpu cpu;
   OwningOpRef<ModuleOp> module;
+  OutputFiles files;
+  std::string prerequisites;
 };
 } // namespace
 
 LogicalResult Compilation::load(StringRef input) {
   report("Import the model");
-  std::string name = options.import.name;
-  if (!name.empty() && name != toIdentifier(name))
+  std::string &name = options.import.name;
+  if (name.empty())
+    name = toIdentifier(paths::stem(isStream(output) ? input : output));
+  if (name != toIdentifier(name))
     return check(llvm::createStringError("--name must be a C identifier"));
-  if (input.ends_with(".mlir") || input.ends_with(".mlirbc")) {
+  noteInput(input);
+  if (isMLIRFile(input)) {
+    if (options.import.changesModel())
+      return check(llvm::createStringError(
+          "this model is imported already, so it takes no option for shapes, "
+          "outputs, operators, initializers or traces"));
     module = parseSourceFile<ModuleOp>(input, &context);
   } else {
-    options.import.name =
-        toIdentifier(paths::stem(output == "-" ? input : output));
+    options.import.noteFile = [this](StringRef path) { noteInput(path); };
+    options.import.multipliesIntegers = options.optimize;
     options.import.evaluate = evaluateConstant;
     module = importModel(input, &context, options.import);
   }
@@ -94,7 +128,7 @@ LogicalResult Compilation::load(StringRef input) {
   FailureOr<func::FuncOp> entry = findEntry(*module);
   if (failed(entry))
     return failure();
-  entry->setName(name.empty() ? toIdentifier(entry->getName()) : name);
+  entry->setName(name);
   if (entry->getName().starts_with("onnx_lite"))
     return check(llvm::createStringError(
         "names that start with onnx_lite are reserved; pass --name"));
@@ -115,17 +149,16 @@ Error Compilation::emitBinary(ModelInfo &model) {
     paths::replace_extension(path, extension);
     return path.str().str();
   };
-  OutputFiles files;
   if (options.weights == WeightsPlace::File ||
       (options.weights == WeightsPlace::Automatic &&
        model.weightsBytes > kMaxEmbeddedBytes)) {
+    if (isStream(output))
+      return llvm::createStringError(
+          "the weights go beside the output, so -o must name a file");
     std::string path = beside("weights");
-    if (Error error = files.add(path, [&](raw_ostream &out) {
+    if (Error error = addFile(path, [&](raw_ostream &out) {
           model.weightsFile = {paths::filename(path).str(),
-                               writeWeights(model, out)};
-          llvm::support::endian::write(out, model.weightsFile->checksum,
-                                       llvm::endianness::little);
-          return Error::success();
+                               writeWeightsFile(model, out)};
         }))
       return error;
   }
@@ -139,14 +172,10 @@ Error Compilation::emitBinary(ModelInfo &model) {
                     out);
       }))
     return error;
-  if (output != "-" && llvm::sys::fs::get_file_type(output) !=
-                           llvm::sys::fs::file_type::character_file)
-    if (Error error = files.add(beside("h"), [&](raw_ostream &out) {
-          writeHeader(model, out);
-          return Error::success();
-        }))
-      return error;
-  return files.commit();
+  if (isStream(output))
+    return Error::success();
+  return addFile(beside("h"),
+                 [&](raw_ostream &out) { writeHeader(model, out); });
 }
 
 LogicalResult Compilation::emitCode(ModelInfo model) {
@@ -164,7 +193,7 @@ LogicalResult Compilation::emitCode(ModelInfo model) {
   return print([&](raw_ostream &out) { out << text->front(); });
 }
 
-LogicalResult Compilation::run(StringRef input) {
+LogicalResult Compilation::translate(StringRef input) {
   if (failed(check(Cpu::lookup(options.triple, options.cpu, options.features)
                        .moveInto(cpu))) ||
       failed(load(input)))
@@ -197,6 +226,17 @@ LogicalResult Compilation::run(StringRef input) {
   if (failed(model) || failed(runPipeline(kToLLVM)))
     return failure();
   return emitCode(std::move(*model));
+}
+
+LogicalResult Compilation::run(StringRef input) {
+  if (failed(translate(input)))
+    return failure();
+  if (!options.depfile.empty() &&
+      failed(check(addFile(options.depfile, [&](raw_ostream &out) {
+        out << escapeForMake(output) << ":" << prerequisites << "\n";
+      }))))
+    return failure();
+  return check(files.commit());
 }
 
 LogicalResult onnx_lite::compile(StringRef input, StringRef output,

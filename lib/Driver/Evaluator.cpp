@@ -2,15 +2,10 @@
 
 #include "Evaluator.h"
 
-#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/AsmState.h"
 #include "mlir/IR/Threading.h"
-#include "onnx-lite/Dialect/BufferOps.h"
-#include "onnx-lite/Dialect/TensorOps.h"
-#include "onnx-lite/Dialect/Weights.h"
-#include "onnx-lite/Driver/Passes.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Driver/Pipelines.h"
 #include "onnx-lite/Runtime/Program.h"
 #include "onnx-lite/Target/Emit.h"
@@ -95,40 +90,4 @@ void Evaluator::run(StringRef name, ArrayRef<const void *> buffers) const {
                     kernel.tasks * (part + 1) / parts,
                     scratch.getMutableData().data());
   });
-}
-
-FailureOr<ElementsAttr> mlir::onnx_lite::evaluateConstant(Value tensor) {
-  SetVector<Operation *> ops;
-  (void)getBackwardSlice(tensor, &ops);
-  ops.insert(tensor.getDefiningOp());
-
-  OwningOpRef<ModuleOp> module = ModuleOp::create(tensor.getLoc());
-  auto builder =
-      ImplicitLocOpBuilder::atBlockEnd(tensor.getLoc(), module->getBody());
-  auto entry = func::FuncOp::create(
-      builder, "constant", builder.getFunctionType({}, tensor.getType()));
-  builder.setInsertionPointToStart(entry.addEntryBlock());
-  IRMapping mapping;
-  for (Operation *op : ops) {
-    auto constant = dyn_cast<ConstantOp>(builder.clone(*op, mapping));
-    // Folding frees the blobs that it has read, which the model still needs.
-    if (auto blob =
-            constant ? dyn_cast<DenseResourceElementsAttr>(constant.getValue())
-                     : nullptr)
-      constant.setValueAttr(createElements(
-          constant.getType(),
-          UnmanagedAsmResourceBlob::allocateWithAlign(blob.getData(), 1)));
-  }
-  func::ReturnOp::create(builder, mapping.lookup(tensor));
-
-  PassManager pm(tensor.getContext());
-  kToLinalg.build(pm, Tuning::Exact);
-  kToKernels.build(pm, Tuning::Exact);
-  pm.addPass(createFoldWeightsPass());
-  if (failed(pm.run(*module)))
-    return failure();
-  Value result = skipReshapes(entry.front().getTerminator()->getOperand(0));
-  if (auto constant = result.getDefiningOp<ConstantOp>())
-    return constant.getValue();
-  return failure();
 }

@@ -31,9 +31,6 @@ private:
   std::map<std::string, std::unique_ptr<Kernel>, std::less<>> kernels;
 };
 
-/// The value of a tensor of the dialect that depends on constants alone.
-FailureOr<ElementsAttr> evaluateConstant(Value tensor);
-
 } // namespace mlir::onnx_lite
 
 #endif // ONNX_LITE_LIB_DRIVER_EVALUATOR_H

@@ -24,7 +24,8 @@ using namespace mlir::onnx_lite;
 /// filters and widened weights, or else this small. What grows more, such as a
 /// broadcast, is computed when the model runs.
 static constexpr int64_t kMaxGrowth = 16, kSmallBytes = 1 << 20;
-/// All results together may exceed that multiple of the file's weights by this.
+/// All results together may exceed that multiple of the file's weights by this,
+/// so that many small results cannot fill the compiler's memory.
 static constexpr int64_t kSpareBytes = 256 << 20;
 
 static int64_t getBytesOf(Value tensor) {
@@ -52,8 +53,8 @@ static SmallVector<LaunchOp> findFoldable(ModuleOp module) {
         return;
       inputBytes += getBytesOf(operand);
     }
-    int64_t bytes = getBytesOf(launch.getResult(0));
-    if (launch.getNumResults() != 1 || bytes > budget ||
+    int64_t bytes = getBytesOf(launch.getResult());
+    if (bytes > budget ||
         bytes > std::max(kMaxGrowth * inputBytes, kSmallBytes))
       return;
     budget -= bytes;
@@ -94,7 +95,7 @@ void Folder::eraseIfUnused(Operation *op) {
 }
 
 void Folder::fold(LaunchOp launch) {
-  Value result = launch.getResult(0);
+  Value result = launch.getResult();
   AsmResourceBlob blob =
       HeapAsmResourceBlob::allocate(getBytesOf(result), ONNX_LITE_ALIGNMENT);
   std::vector<SmallVector<char>> storage(launch.getNumOperands());

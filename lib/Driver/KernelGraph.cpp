@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "llvm/ADT/StringExtras.h"

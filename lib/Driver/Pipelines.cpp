@@ -1,4 +1,4 @@
-// The compiler's stages, each as a pipeline of passes.
+// The compiler's phases, each as a pipeline of passes.
 
 #include "onnx-lite/Driver/Pipelines.h"
 

@@ -103,7 +103,7 @@ static CallOp createCallOp(GraphBuilder &builder, StringRef callee,
                                            parameters, /*onnx_types=*/nullptr);
 }
 
-Value onnx_lite::widen(GraphBuilder &builder, const Datum &datum, Type type) {
+Value onnx_lite::upcast(GraphBuilder &builder, const Datum &datum, Type type) {
   Value value = getValue(datum);
   if (value.getType() == type)
     return value;

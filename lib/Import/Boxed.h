@@ -56,7 +56,7 @@ DatumType join(GraphBuilder &builder, const DatumType &lhs,
 /// The type in the dialect. Tensors inside a box are unranked.
 Type getDialectType(GraphBuilder &builder, const DatumType &type);
 /// `datum` as a value of a type that includes its own.
-Value widen(GraphBuilder &builder, const Datum &datum, Type type);
+Value upcast(GraphBuilder &builder, const Datum &datum, Type type);
 /// The datum for a value from elsewhere.
 Datum adopt(GraphBuilder &builder, Value value, const DatumType &type);
 

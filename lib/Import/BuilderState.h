@@ -31,7 +31,8 @@ struct Tensor::State {
 struct GraphBuilder::State {
   using Evaluator = std::function<FailureOr<ElementsAttr>(Value)>;
 
-  State(Block &entry, Location loc, Evaluator evaluate);
+  State(Block &entry, Location loc, Evaluator evaluate,
+        bool multipliesIntegers);
 
   template <typename OpType, typename... Args>
   OpType create(Args &&...args) {
@@ -93,6 +94,8 @@ struct GraphBuilder::State {
   /// The values that `evaluate` can compute.
   DenseSet<Value> constants;
   Evaluator evaluate;
+  /// As in `ImportOptions`.
+  bool multipliesIntegers;
 };
 
 inline GraphBuilder::State &getBuilderState(const Tensor &tensor) {

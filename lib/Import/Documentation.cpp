@@ -1,5 +1,6 @@
 // Writes the table of operators for the manual.
 
+#include "Importer.h"
 #include "OperatorTable.h"
 #include "onnx-lite/Import/Import.h"
 
@@ -17,7 +18,7 @@ void onnx_lite::writeOperatorTable(raw_ostream &out) {
   for (const onnx::OpSchema &schema :
        onnx::OpSchemaRegistry::get_all_schemas_with_history()) {
     Row &row = rows[{schema.domain(), schema.Name()}];
-    if (schema.HasFunction() || schema.HasContextDependentFunction())
+    if (hasBody(&schema))
       row = {std::min<int64_t>(row.firstOpset, schema.since_version()),
              "ONNX's function body"};
   }

@@ -87,6 +87,11 @@ SmallVector<int64_t> onnx_lite::decodeElements(ElementsAttr elements) {
   return values;
 }
 
+int64_t onnx_lite::countSignificantBits(GraphBuilder &builder, DType type) {
+  return cast<FloatType>(builder.getState().getElementType(type))
+      .getFPMantissaWidth();
+}
+
 std::optional<Dim> onnx_lite::wrapInteger(GraphBuilder &builder, DType type,
                                           const Dim &value) {
   if (std::optional<int64_t> constant = value.getConstant())
@@ -98,7 +103,7 @@ std::optional<Dim> onnx_lite::wrapInteger(GraphBuilder &builder, DType type,
   Interval range = value.getRange();
   if (llvm::isInt<32>(range.min) && llvm::isInt<32>(range.max))
     return value;
-  if (dependsOnData(value))
+  if (hasSignedSymbol(value))
     return std::nullopt;
   // Exporters keep sizes in int32. One that wrapped would be of no use to them.
   builder.requireAtMost(value, INT32_MAX, "the size {0} does not fit in int32");

@@ -120,7 +120,7 @@ static Folded foldDivision(ArrayRef<Dim> x) {
     return std::nullopt;
   if (dividend.isConstant() && divisor.isConstant())
     return dividend.getConstantTerm() / divisor.getConstantTerm();
-  if (!isAtMost(0, divisor) || dependsOnData(dividend))
+  if (!isAtMost(0, divisor) || hasSignedSymbol(dividend))
     return std::nullopt;
   if (Folded exact = dividend.divideExactly(divisor))
     return exact;
@@ -222,6 +222,12 @@ Tensor onnx_lite::where(const Tensor &condition, const Operand &onTrue,
   if (Tensor folded = foldElements(operands, type, fold))
     return folded;
   return createOp(WhereOp::getOperationName(), operands, type);
+}
+
+Tensor onnx_lite::quantize(const Tensor &steps, const Tensor &zero,
+                           DType type) {
+  return createOp(QuantizeOp::getOperationName(), broadcastAll({steps, zero}),
+                  type);
 }
 
 Tensor onnx_lite::operator-(const Tensor &x) {

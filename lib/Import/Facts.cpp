@@ -15,7 +15,7 @@ bool onnx_lite::anyAtom(const Dim &dim,
   return false;
 }
 
-bool onnx_lite::dependsOnData(const Dim &dim) {
+bool onnx_lite::hasSignedSymbol(const Dim &dim) {
   return anyAtom(dim, [](const IndexAtom &atom) {
     return atom.kind == IndexAtom::Kind::Symbol && atom.range.min < 0;
   });

@@ -12,8 +12,9 @@ namespace mlir::onnx_lite {
 /// Whether `predicate` holds for an atom of `dim`, at any depth.
 bool anyAtom(const Dim &dim, function_ref<bool(const IndexAtom &)> predicate);
 
-/// Whether `dim` depends on a tensor's elements, and not on sizes alone.
-bool dependsOnData(const Dim &dim);
+/// Whether `dim` depends on a symbol that may be negative: on a number read
+/// from a tensor, rather than on sizes and conditions alone.
+bool hasSignedSymbol(const Dim &dim);
 
 /// Whether `dim`'s formula, written out, has more than `limit` atoms.
 bool isLongerThan(const Dim &dim, int64_t limit);

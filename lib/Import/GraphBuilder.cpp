@@ -12,9 +12,10 @@
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
-GraphBuilder::State::State(Block &entry, Location loc, Evaluator evaluate)
+GraphBuilder::State::State(Block &entry, Location loc, Evaluator evaluate,
+                           bool multipliesIntegers)
     : ops(&entry, entry.end()), loc(loc), openBlocks({&entry}),
-      evaluate(std::move(evaluate)) {}
+      evaluate(std::move(evaluate)), multipliesIntegers(multipliesIntegers) {}
 
 bool GraphBuilder::State::isVisible(Value value) const {
   return llvm::is_contained(openBlocks, value.getParentBlock());

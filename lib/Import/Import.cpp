@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -26,7 +27,8 @@ public:
   EntryBuilder(ModelFile &file, func::FuncOp entry,
                const ImportOptions &options)
       : file(file), entry(entry), options(options),
-        state(entry.front(), entry.getLoc(), options.evaluate),
+        state(entry.front(), entry.getLoc(), options.evaluate,
+              options.multipliesIntegers),
         importer(file, state.builder, options) {}
 
   LogicalResult build();
@@ -36,7 +38,7 @@ private:
   Datum addInput(const onnx::ValueInfoProto &input);
   Value addArgument(StringRef name, Type type, NamedAttrList attrs);
   void addOutputs(const Scope &scope, Results outputs);
-  void checkOptionsWereUsed(const Scope &scope);
+  void checkOptionsWereUsed();
 
   ModelFile &file;
   func::FuncOp entry;
@@ -45,7 +47,7 @@ private:
   Importer importer;
   SmallVector<DictionaryAttr> argumentAttrs;
   llvm::StringMap<Dim> namedSizes;
-  llvm::StringSet<> fixedNames;
+  llvm::StringSet<> fixedNames, shapedInputs;
 };
 } // namespace
 
@@ -62,6 +64,7 @@ Datum EntryBuilder::addInput(const onnx::ValueInfoProto &input) {
   const auto &declared = input.type().tensor_type().shape().dim();
   auto given = options.inputShapes.find(input.name());
   bool isGiven = given != options.inputShapes.end();
+  shapedInputs.insert(input.name());
   if (type.isSequence || type.isOptional) {
     if (isGiven)
       refuse("--input-shape applies only to tensors");
@@ -200,13 +203,15 @@ void EntryBuilder::addOutputs(const Scope &scope, Results outputs) {
   entry.setAllResultAttrs(resultAttrs);
 }
 
-void EntryBuilder::checkOptionsWereUsed(const Scope &scope) {
+void EntryBuilder::checkOptionsWereUsed() {
   for (StringRef name : options.dims.keys())
     if (!fixedNames.contains(name))
       refuse("no input has a dimension named \"{0}\"", name);
   for (StringRef name : options.inputShapes.keys())
-    if (!scope.find(name))
-      refuse("the model has no input \"{0}\"", name);
+    if (!shapedInputs.contains(name))
+      refuse("the model has no input \"{0}\", other than one with a stored "
+             "value and shape",
+             name);
 }
 
 LogicalResult EntryBuilder::build() {
@@ -219,7 +224,7 @@ LogicalResult EntryBuilder::build() {
   Frame frame{readOpsets(file.getModel().opset_import())};
   Scope scope{frame};
   addInputs(scope);
-  checkOptionsWereUsed(scope);
+  checkOptionsWereUsed();
   addOutputs(scope, importer.importGraph(file.getModel().graph(), scope));
   state.finish();
   return success();

@@ -74,11 +74,6 @@ static const Handler *findHandler(const onnx::NodeProto &node, int64_t opset) {
                                      node.op_type(), opset);
 }
 
-static bool hasBody(const onnx::OpSchema *schema) {
-  return schema &&
-         (schema->HasFunction() || schema->HasContextDependentFunction());
-}
-
 Importer::Importer(ModelFile &file, GraphBuilder &builder,
                    const ImportOptions &options)
     : file(file), builder(builder), options(options) {
@@ -221,15 +216,17 @@ Results Importer::callFunction(const onnx::FunctionProto &function,
       node.proto.output_size() > function.output_size())
     refuse("the function has only {0} inputs and {1} outputs",
            function.input_size(), function.output_size());
-  Frame frame{node.scope.frame.opsets, node.attributes, isBuiltIn};
+  // A built body has copies of the node's graphs. Their nodes are the user's,
+  // and may read outer names.
+  bool copiesGraphs =
+      isBuiltIn && llvm::any_of(node.attributes, [](const auto &entry) {
+        return entry.second.proto->has_g();
+      });
+  Frame frame{node.scope.frame.opsets, node.attributes,
+              isBuiltIn && !copiesGraphs};
   for (const auto &entry : readOpsets(function.opset_import()))
     frame.opsets[entry.first()] = entry.second;
-  Scope scope{frame};
-  // A built body has copies of the node's graphs, which may read outer names.
-  if (isBuiltIn && llvm::any_of(node.attributes, [](const auto &entry) {
-        return entry.second.proto->has_g();
-      }))
-    scope.parent = &node.scope;
+  Scope scope{frame, copiesGraphs ? &node.scope : nullptr};
   for (const onnx::AttributeProto &fallback : function.attribute_proto())
     frame.attributes.insert({fallback.name(), {&fallback, &scope}});
   if (isBuiltIn)
@@ -254,6 +251,15 @@ Results Importer::callFunction(const onnx::FunctionProto &function,
   return outputs;
 }
 
+static Results callHandler(const Handler &handler, Node &node) {
+  Results results = handler(node);
+  const Node::State &state = node.getState();
+  for (int64_t index = state.numKnownInputs; index < node.numInputs(); ++index)
+    if (!state.schema && state.inputs[index])
+      refuse("input {0} is not supported", index);
+  return results;
+}
+
 Results Importer::dispatch(Node::State &state) {
   Node node(state);
   try {
@@ -264,7 +270,7 @@ Results Importer::dispatch(Node::State &state) {
     if (state.schema && !state.scope.frame.isBuiltIn)
       checkSchema(state);
     if (const Handler *handler = findHandler(state.proto, state.opset))
-      return (*handler)(node);
+      return callHandler(*handler, node);
     if (!hasBody(state.schema))
       refuse("the operator {0} is not supported", state.proto.op_type());
     return expand(state);

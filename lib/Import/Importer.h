@@ -33,7 +33,8 @@ using Attributes = llvm::MapVector<StringRef, BoundAttribute>;
 struct Frame {
   llvm::StringMap<int64_t> opsets;
   Attributes attributes;
-  /// Whether ONNX wrote the body. Its nodes then go by their caller's name.
+  /// Whether ONNX wrote the body. Its nodes are then not checked, and go by
+  /// their caller's name.
   bool isBuiltIn = false;
 };
 
@@ -60,6 +61,8 @@ struct Node::State {
   const onnx::OpSchema *schema;
   Attributes attributes;
   Results inputs;
+  /// One past the last input that the handler has asked about.
+  int64_t numKnownInputs = 0;
 };
 
 /// Thrown by a handler's request for a tensor whose rank varies.
@@ -92,8 +95,6 @@ public:
   /// outputs.
   Results importGraph(const onnx::GraphProto &graph, Scope &scope);
   Results importSubgraph(const BoundAttribute &graph, ArrayRef<Datum> inputs);
-  /// Imports the body by which ONNX defines the node's operator.
-  Results expand(Node::State &node);
 
   ModelFile &file;
   GraphBuilder &builder;
@@ -104,6 +105,8 @@ private:
   void importNodes(const Repeated<onnx::NodeProto> &nodes, Scope &scope);
   void importNode(const onnx::NodeProto &proto, Scope &scope);
   Results dispatch(Node::State &node);
+  /// Imports the body by which ONNX defines the node's operator.
+  Results expand(Node::State &node);
   Results callFunction(const onnx::FunctionProto &function, Node::State &node,
                        bool isBuiltIn);
 
@@ -116,6 +119,9 @@ private:
 
 /// Calls the function that the user binds to the node's operator.
 Results importCustomOperator(Node &node);
+
+/// Whether ONNX defines the operator by a function. `schema` may be null.
+bool hasBody(const onnx::OpSchema *schema);
 
 /// Checks the node's operands and attributes against its schema.
 void checkSchema(const Node::State &node);

@@ -217,9 +217,12 @@ ElementsAttr ModelFile::readElements(MLIRContext *context,
                                      const onnx::TensorProto &proto) {
   if (ElementsAttr elements = taken.lookup(&proto))
     return elements;
-  // ONNX's own function bodies are shared, but their tensors are small.
+  // ONNX's own function bodies are shared, so their tensors must be copied.
+  // None
+  // of those is this large.
+  constexpr size_t kMinTakenBytes = 4096;
   onnx::TensorProto copy;
-  bool isSmall = proto.ByteSizeLong() < kMaxEvaluatedElements;
+  bool isSmall = proto.ByteSizeLong() < kMinTakenBytes;
   ElementsAttr elements = takeElements(
       context, isSmall ? copy = proto : const_cast<onnx::TensorProto &>(proto),
       path);

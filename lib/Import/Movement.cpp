@@ -87,6 +87,11 @@ SmallVector<bool> onnx_lite::markAxes(ArrayRef<int64_t> axes, int64_t rank) {
   return isMarked;
 }
 
+Axes Tensor::axes(ArrayRef<int64_t> axes) const {
+  markAxes(axes, rank());
+  return llvm::map_to_vector(axes, [&](int64_t named) { return axis(named); });
+}
+
 Tensor Tensor::squeeze(ArrayRef<int64_t> axes) const {
   Shape kept;
   for (auto [size, isDropped] :
@@ -178,7 +183,7 @@ Tensor Tensor::pad(ArrayRef<Dim> low, ArrayRef<Dim> high,
     const Dim &size = dim(axis);
     // Unchecked amounts could wrap around to a plausible sum.
     for (const Dim &amount : {low[axis], high[axis]}) {
-      if (!amount.isConstant() && !dependsOnData(amount))
+      if (!amount.isConstant() && !hasSignedSymbol(amount))
         continue;
       builder().requireAtMost(amount, Interval::ofSize().max,
                               "a pad is too large");

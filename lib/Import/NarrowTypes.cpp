@@ -44,16 +44,41 @@ static constexpr int kExponentNaN = 0xFF;
 static std::optional<Format> getFormat(DType type) {
   switch (type) {
   case DType::F8E4M3FN:
-    return Format{3, 7, 0x80, 0x7E, 0x7F, 0x7F};
+    return Format{.mantissaBits = 3,
+                  .bias = 7,
+                  .signBit = 0x80,
+                  .largest = 0x7E,
+                  .nan = 0x7F,
+                  .overflow = 0x7F};
   case DType::F8E4M3FNUZ:
-    return Format{3, 8, 0x80, 0x7F, 0x80, 0x80};
+    return Format{.mantissaBits = 3,
+                  .bias = 8,
+                  .signBit = 0x80,
+                  .largest = 0x7F,
+                  .nan = 0x80,
+                  .overflow = 0x80};
   case DType::F8E5M2:
-    return Format{2, 15, 0x80, 0x7B, 0x7E, 0x7C};
+    return Format{.mantissaBits = 2,
+                  .bias = 15,
+                  .signBit = 0x80,
+                  .largest = 0x7B,
+                  .nan = 0x7E,
+                  .overflow = 0x7C};
   case DType::F8E5M2FNUZ:
-    return Format{2, 16, 0x80, 0x7F, 0x80, 0x80};
+    return Format{.mantissaBits = 2,
+                  .bias = 16,
+                  .signBit = 0x80,
+                  .largest = 0x7F,
+                  .nan = 0x80,
+                  .overflow = 0x80};
   case DType::F4E2M1:
     // It has no NaN. ONNX's reference gives negative zero for one.
-    return Format{1, 1, 0x8, 0x7, 0x8, 0x7};
+    return Format{.mantissaBits = 1,
+                  .bias = 1,
+                  .signBit = 0x8,
+                  .largest = 0x7,
+                  .nan = 0x8,
+                  .overflow = 0x7};
   default:
     return std::nullopt;
   }

@@ -17,6 +17,7 @@ int64_t Node::numInputs() const { return std::ssize(state.inputs); }
 int64_t Node::numOutputs() const { return state.proto.output_size(); }
 
 bool Node::hasInput(int64_t index) const {
+  state.numKnownInputs = std::max(state.numKnownInputs, index + 1);
   return index < numInputs() && state.inputs[index];
 }
 
@@ -178,8 +179,6 @@ std::optional<Shape> Node::attrOrInputDims(StringRef name, int64_t index) {
   return std::nullopt;
 }
 
-Results Node::expand() { return state.importer.expand(state); }
-
 int64_t Node::countGraphOutputs(StringRef name) {
   const Proto *proto = find(*this, name, Proto::GRAPH);
   if (!proto)
@@ -190,60 +189,4 @@ int64_t Node::countGraphOutputs(StringRef name) {
 Results Node::callGraph(StringRef name, ArrayRef<Datum> inputs) {
   countGraphOutputs(name);
   return state.importer.importSubgraph(state.attributes.lookup(name), inputs);
-}
-
-static Attribute toParameter(Node &node, const Proto &proto) {
-  OpBuilder &ops = node.builder().ops();
-  auto readTensor = [&](const onnx::TensorProto &tensor) -> Attribute {
-    return node.getState().importer.file.readElements(ops.getContext(), tensor);
-  };
-  switch (proto.type()) {
-  case Proto::INT:
-    return ops.getI64IntegerAttr(proto.i());
-  case Proto::FLOAT:
-    return ops.getF32FloatAttr(proto.f());
-  case Proto::STRING:
-    return ops.getStringAttr(proto.s());
-  case Proto::INTS:
-    return ops.getDenseI64ArrayAttr(llvm::to_vector(proto.ints()));
-  case Proto::FLOATS:
-    return ops.getDenseF32ArrayAttr(llvm::to_vector(proto.floats()));
-  case Proto::STRINGS:
-    return ops.getStrArrayAttr(llvm::to_vector_of<StringRef>(proto.strings()));
-  case Proto::TENSOR:
-    return readTensor(proto.t());
-  case Proto::TENSORS:
-    return ops.getArrayAttr(llvm::map_to_vector(proto.tensors(), readTensor));
-  default:
-    refuse("a custom operator cannot be given attribute \"{0}\", which is {1}",
-           proto.name(), Proto::AttributeType_Name(proto.type()));
-  }
-}
-
-Results onnx_lite::importCustomOperator(Node &node) {
-  Node::State &state = node.getState();
-  Results inputs;
-  for (int64_t index : llvm::seq(node.numInputs()))
-    inputs.push_back(node.hasInput(index)
-                         ? node.anyInput(index)
-                         : createNone(node.builder(), {DType::F32}));
-  SmallVector<DatumType> types;
-  for (int64_t index : llvm::seq(node.numOutputs())) {
-    const onnx::TypeProto *declared = state.findDeclared(index);
-    if (!declared && node.wantsOutput(index))
-      refuse("the model must declare the type of \"{0}\"",
-             state.proto.output(index));
-    types.push_back(declared
-                        ? readType(*declared)
-                        : DatumType{.element = DType::F32, .isOptional = true});
-  }
-  SmallVector<NamedAttribute> parameters;
-  for (auto &[name, attribute] : state.attributes) {
-    if (name.empty())
-      refuse("an attribute has no name");
-    attribute.isRead = true;
-    parameters.emplace_back(name, toParameter(node, *attribute.proto));
-  }
-  return createCall(node.builder(), node.opType(), inputs, types, parameters,
-                    state.proto.domain());
 }

@@ -35,7 +35,9 @@ using Floats = SmallVector<double>;
 using Strings = SmallVector<std::string>;
 
 /// The counts and types of the operands, and the names of the attributes, have
-/// been checked against the operator's schema.
+/// been checked against the operator's schema. An operator that ONNX does not
+/// define has none. For that, it is an error to have an input past the last
+/// that the handler asks about.
 class Node {
 public:
   struct State;
@@ -97,9 +99,6 @@ public:
   /// Imports the graph that is an attribute, at the builder's position.
   Results callGraph(StringRef name, ArrayRef<Datum> inputs);
   int64_t countGraphOutputs(StringRef name);
-
-  /// Imports the function body by which ONNX defines this operator.
-  Results expand();
 
   State &getState() const { return state; }
 

@@ -66,6 +66,12 @@ Tensor Tensor::scan(Combiner combiner, int64_t position) const {
 static DType getProductType(const Tensor &lhs, const Tensor &rhs, DType type) {
   checkArithmetic(lhs.type());
   checkArithmetic(rhs.type());
+  for (DType operand : {lhs.type(), rhs.type()})
+    check(type == DType::Undefined ||
+              (isFloat(operand) == isFloat(type) &&
+               getBitWidth(operand) <= getBitWidth(type)),
+          "operands of the types {0} and {1} give no product of type {2}",
+          lhs.type(), rhs.type(), type);
   if (type != DType::Undefined)
     return type;
   check(lhs.type() == rhs.type(), "operands have the types {0} and {1}",

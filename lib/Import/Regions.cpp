@@ -92,11 +92,11 @@ static void deferMisfit(GraphBuilder::State &state, const Dim &isReached,
   state.createAssert(state.materializeCondition(1 - isReached), misfit.what());
 }
 
-static SmallVector<Value> widenAll(GraphBuilder &builder, ArrayRef<Datum> data,
-                                   ArrayRef<DatumType> types) {
+static SmallVector<Value> upcastAll(GraphBuilder &builder, ArrayRef<Datum> data,
+                                    ArrayRef<DatumType> types) {
   SmallVector<Value> values;
   for (auto [datum, type] : llvm::zip_equal(data, types))
-    values.push_back(widen(builder, datum, getDialectType(builder, type)));
+    values.push_back(upcast(builder, datum, getDialectType(builder, type)));
   return values;
 }
 
@@ -158,7 +158,7 @@ Results onnx_lite::buildBranch(GraphBuilder &builder, const Dim &condition,
     branch->draft.extend([&] {
       auto yielded = llvm::map_to_vector(
           varying, [&](size_t index) { return branch->results[index]; });
-      state.create<scf::YieldOp>(widenAll(builder, yielded, types));
+      state.create<scf::YieldOp>(upcastAll(builder, yielded, types));
     });
 
   auto op = state.create<scf::IfOp>(
@@ -258,7 +258,7 @@ LoopResults onnx_lite::buildLoop(
     if (misfit) {
       Dim runs = count ? minOf(enters, isLess(0, *count)) : enters;
       deferMisfit(state, isFirst ? runs : 1, *misfit);
-      return {Results(initial), {}, 0};
+      return {Results(initial), {}, 0, misfit};
     }
     bool isStable = true;
     for (auto [type, next] : llvm::zip_equal(types, iteration.carried)) {
@@ -270,7 +270,7 @@ LoopResults onnx_lite::buildLoop(
       break;
   }
 
-  SmallVector<Value> operands = widenAll(builder, initial, types);
+  SmallVector<Value> operands = upcastAll(builder, initial, types);
   Results next = iteration.carried;
   for (const Datum &item : iteration.collected) {
     DatumType type = join(builder, getType(item), getType(item));
@@ -290,7 +290,7 @@ LoopResults onnx_lite::buildLoop(
 
   bool isCounted = count && draft->facts.provesEqual(iteration.proceeds, 1);
   draft->extend([&] {
-    SmallVector<Value> yielded = widenAll(builder, next, types);
+    SmallVector<Value> yielded = upcastAll(builder, next, types);
     if (!isCounted)
       yielded.insert(
           yielded.begin(),

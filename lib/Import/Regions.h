@@ -28,10 +28,11 @@ struct Iteration {
 
 struct LoopResults {
   Results carried;
-  /// A sequence for each collected tensor. There are none if the body has a
-  /// misfit in it, which becomes a run-time check that it never runs.
+  /// A sequence for each collected tensor, unless there is a misfit.
   Results collected;
   Dim numIterations;
+  /// One in the body becomes a run-time check that the body never runs.
+  std::optional<ImportError> misfit;
 };
 
 /// Runs `body` at most `count` times, and not at all if `enters` is 0.

@@ -16,7 +16,7 @@ Dim onnx_lite::isLess(const Dim &lhs, const Dim &rhs) {
   auto isModerate = [](const Dim &dim) {
     Interval range = dim.getRange();
     return llvm::isInt<62>(dim.getConstantTerm()) &&
-           (!dependsOnData(dim) ||
+           (!hasSignedSymbol(dim) ||
             (llvm::isInt<62>(range.min) && llvm::isInt<62>(range.max)));
   };
   // The plain difference simplifies better, but the other cannot overflow.
@@ -110,7 +110,7 @@ void GraphBuilder::require(const Tensor &condition, const Twine &cause) {
 Dim GraphBuilder::requireSize(const Dim &value, const Twine &cause) {
   Dim size = state.facts.simplify(value);
   requireAtMost(0, size, explain(cause, size, 0));
-  if (!dependsOnData(size))
+  if (!hasSignedSymbol(size))
     return maxOf(size, 0);
   requireAtMost(size, Interval::ofSize().max, "a size is too large");
   // Whatever the formula, it is now a size like those of the model's inputs.

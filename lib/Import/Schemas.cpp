@@ -26,6 +26,8 @@ void onnx_lite::checkSchema(const Node::State &node) {
   for (auto [index, input] : llvm::enumerate(node.inputs)) {
     const Parameter &formal =
         schema.inputs()[std::min(index, schema.inputs().size() - 1)];
+    if (!input && formal.GetOption() == onnx::OpSchema::Single)
+      refuse("input {0} ({1}) is missing", index, formal.GetName());
     if (!input)
       continue;
     std::string type = getType(input).str();
@@ -43,6 +45,9 @@ void onnx_lite::checkSchema(const Node::State &node) {
   for (StringRef name : llvm::make_first_range(node.attributes))
     if (!schema.attributes().contains(name.str()))
       refuse("attribute \"{0}\" is unknown", name);
+  for (const auto &[name, formal] : schema.attributes())
+    if (formal.required && !node.attributes.contains(name))
+      refuse("attribute \"{0}\" is missing", name);
 }
 
 static onnx::TypeProto writeType(const DatumType &type) {
@@ -79,6 +84,11 @@ DatumType onnx_lite::readType(const onnx::TypeProto &type) {
   if (int64_t rank = tensor.shape().dim_size(); tensor.has_shape())
     result.shapes[rank].resize(rank);
   return result;
+}
+
+bool onnx_lite::hasBody(const onnx::OpSchema *schema) {
+  return schema &&
+         (schema->HasFunction() || schema->HasContextDependentFunction());
 }
 
 Results Importer::expand(Node::State &node) {

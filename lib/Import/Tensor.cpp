@@ -18,8 +18,13 @@ GraphBuilder &Tensor::builder() const { return state->builder; }
 DType Tensor::type() const { return state->type; }
 const Shape &Tensor::shape() const { return state->shape; }
 
-std::shared_ptr<const Quantized> &Tensor::quantizedSource() const {
-  return state->quantizedSource;
+const Quantized *Tensor::getQuantizedSource() const {
+  return state->quantizedSource.get();
+}
+
+void Tensor::setQuantizedSource(std::shared_ptr<const Quantized> source) {
+  if (getBuilderState(*this).multipliesIntegers)
+    state->quantizedSource = std::move(source);
 }
 
 int64_t Tensor::axis(int64_t axis) const {

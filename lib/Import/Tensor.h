@@ -58,6 +58,8 @@ bool isFloat(DType type);
 bool isInteger(DType type);
 bool isUnsigned(DType type);
 int64_t getBitWidth(DType type);
+/// Of a float, with the implicit one.
+int64_t countSignificantBits(GraphBuilder &builder, DType type);
 /// ONNX's name for the type, such as `float` or `int64`.
 StringRef getName(DType type);
 
@@ -80,6 +82,8 @@ public:
   Dim size() const { return product(shape()); }
   /// `axis` counted from the front. Throws if there is no such axis.
   int64_t axis(int64_t axis) const;
+  /// The same for several, which must be distinct.
+  Axes axes(ArrayRef<int64_t> axes) const;
   /// The SSA value, usable at the builder's position.
   Value value() const;
 
@@ -129,7 +133,8 @@ public:
   Tensor scan(Combiner combiner, int64_t axis) const;
 
   /// What DequantizeLinear made this tensor of, if it did.
-  std::shared_ptr<const Quantized> &quantizedSource() const;
+  const Quantized *getQuantizedSource() const;
+  void setQuantizedSource(std::shared_ptr<const Quantized> source);
 
   State &getState() const { return *state; }
 
@@ -184,6 +189,9 @@ Tensor maximum(const Operand &lhs, const Operand &rhs);
 Tensor clamp(const Tensor &x, const Operand &low, const Operand &high);
 Tensor where(const Tensor &condition, const Operand &onTrue,
              const Operand &onFalse);
+
+/// The dialect's `quantize`, to integers of 8 or 16 bits.
+Tensor quantize(const Tensor &steps, const Tensor &zero, DType type);
 
 Tensor operator-(const Tensor &x);
 Tensor operator~(const Tensor &x);

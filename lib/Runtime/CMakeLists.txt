@@ -1,8 +1,9 @@
 # The runtime is an archive for each architecture, which the compiler embeds.
 
 set(sources
-  Call.cpp CheckCpu.cpp Context.cpp Conversions.cpp Dispatch.cpp Heap.cpp Memory.cpp Ports.cpp
-  Sequences.cpp Strings.cpp Threads.cpp WeightsFile.cpp
+  Call.cpp CheckCpu.cpp Clock.cpp Context.cpp Conversions.cpp Copy.cpp
+  Dispatch.cpp Heap.cpp Memory.cpp Ports.cpp Sequences.cpp Strings.cpp
+  Threads.cpp Values.cpp WeightsFile.cpp
   Ops/Fourier.cpp Ops/Regions.cpp Ops/Selection.cpp Ops/Text.cpp Ops/Trace.cpp)
 
 foreach(arch x86_64 aarch64)

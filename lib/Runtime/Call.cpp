@@ -136,22 +136,3 @@ extern "C" void onnx_lite_call(Context *context, int64_t index, Value *values) {
       checkValue(*context, ONNX_LITE_FAILED, call.outputs[i], node.outputs[i],
                  node.name, ": a result");
 }
-
-ONNX_LITE_FUNCTION(identity) { call.forward(0, call.input(0)); }
-
-ONNX_LITE_FUNCTION(rank) {
-  call.setScalar(0, ONNX_LITE_INT64, call.input(0).rank);
-}
-
-ONNX_LITE_FUNCTION(optional_none) {}
-
-ONNX_LITE_FUNCTION(optional_has_value) {
-  call.setScalar(0, ONNX_LITE_BOOL, call.input(0).kind != ONNX_LITE_NONE);
-}
-
-/// The context's seed, and how often this was called before.
-ONNX_LITE_FUNCTION(random_state) {
-  auto *state = call.allocate<uint64_t>(0, ONNX_LITE_UINT64, {2});
-  state[0] = call.context.options.seed;
-  state[1] = call.context.numDraws++;
-}

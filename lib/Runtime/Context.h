@@ -35,11 +35,15 @@ static_assert(sizeof(Block) == kBlockHeaderBytes);
 constexpr int kNumSizeClasses = 4 * 44;
 
 struct Job {
+  /// Runs tasks as thread number `thread`, in the caller's floating-point mode.
+  void run(int64_t begin, int64_t end, int32_t thread) const;
+
   Kernel *kernel;
   const void *arguments;
   int64_t tasks;
   char *scratch;
   int64_t scratchStride;
+  uint64_t floatMode;
 };
 
 struct Pool;
@@ -106,6 +110,8 @@ fail(Context &context, OnnxLiteStatus status, const char *format, ...);
 Block *tryAllocate(Context &context, int64_t bytes);
 /// The same, but it fails the call in the name of `node`.
 Block *allocate(Context &context, int64_t bytes, const char *node);
+extern "C" Buffer onnx_lite_allocate(Context *context, int64_t bytes,
+                                     const char *node);
 void release(Context &context, void *owner);
 inline void retain(void *owner) {
   if (owner)
@@ -138,9 +144,14 @@ void writeOutputs(Context &context);
 bool tryIntern(Context &context, const char *data, int64_t size,
                String &result);
 
+// Clock.cpp
+
+/// In nanoseconds.
+extern "C" int64_t onnx_lite_now();
+
 // CheckCpu.cpp
 
-/// Appends to `message` those of `features` that this CPU lacks.
+/// Whether this CPU has all of `features`. If not, `message` names the others.
 bool checkCpu(const char *features, char *message);
 
 } // namespace onnx_lite::runtime

@@ -2,9 +2,34 @@
 
 #include "Context.h"
 
-#include <time.h>
-
 using namespace onnx_lite::runtime;
+
+/// How this thread rounds, and whether it flushes small numbers to zero.
+static uint64_t getFloatMode() {
+#ifdef __x86_64__
+  constexpr uint32_t kExceptionFlags = 0x3f;
+  return __builtin_ia32_stmxcsr() & ~kExceptionFlags;
+#else
+  return __builtin_arm_rsr64("fpcr");
+#endif
+}
+
+static void setFloatMode(uint64_t mode) {
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(mode);
+#else
+  __builtin_arm_wsr64("fpcr", mode);
+#endif
+}
+
+void Job::run(int64_t begin, int64_t end, int32_t thread) const {
+  uint64_t own = getFloatMode();
+  if (own != floatMode)
+    setFloatMode(floatMode);
+  kernel(arguments, begin, end, scratch + thread * scratchStride);
+  if (own != floatMode)
+    setFloatMode(own);
+}
 
 namespace {
 struct SharedJob {
@@ -18,8 +43,7 @@ static void runPart(void *argument, int32_t index) {
   auto getStart = [&](int64_t part) {
     return job.tasks / parts * part + min(part, job.tasks % parts);
   };
-  job.kernel(job.arguments, getStart(index), getStart(index + 1),
-             job.scratch + index * job.scratchStride);
+  job.run(getStart(index), getStart(index + 1), index);
 }
 
 extern "C" void onnx_lite_dispatch(Context *context, Kernel *kernel,
@@ -28,7 +52,12 @@ extern "C" void onnx_lite_dispatch(Context *context, Kernel *kernel,
   if (tasks <= 0)
     return;
   int64_t threads = tasks == 1 ? 1 : context->options.threads;
-  Job job{kernel, arguments, tasks, context->scratch, context->scratchBytes};
+  Job job{kernel,
+          arguments,
+          tasks,
+          context->scratch,
+          context->scratchBytes,
+          threads == 1 ? 0 : getFloatMode()};
   Block *block = nullptr;
   if (scratchBytes > job.scratchStride || scratchBytes < 0) {
     bool isPossible = scratchBytes > 0 && scratchBytes <= kMaxBytes / threads;
@@ -48,18 +77,4 @@ extern "C" void onnx_lite_dispatch(Context *context, Kernel *kernel,
   }
   if (block)
     release(*context, block);
-}
-
-extern "C" int64_t onnx_lite_now() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
-extern "C" void onnx_lite_record(Context *context, int64_t launch,
-                                 int64_t start) {
-  const OnnxLiteProfiler &profiler = context->options.profiler;
-  if (profiler.record)
-    profiler.record(profiler.user, &context->program->model.launches[launch],
-                    start, onnx_lite_now() - start);
 }

@@ -22,6 +22,8 @@
 //   rank(x) -> tensor<i64>
 //   optional_none() -> optional
 //   optional_has_value(optional) -> tensor<i1>
+//   random_state() -> tensor<2xui64>
+//       The context's seed, and how often this was called before.
 //   sequence_construct(tensors...) -> sequence
 //   sequence_insert(sequence, tensor [, position]) -> sequence
 //   sequence_erase(sequence [, position]) -> sequence

@@ -189,8 +189,8 @@ void onnx_lite::runtime::allocateValue(Context &context, Value &value,
     failToAllocate(context, countBytes(value), node);
 }
 
-extern "C" Buffer onnx_lite_allocate(Context *context, int64_t bytes,
-                                     const char *node) {
+Buffer onnx_lite::runtime::onnx_lite_allocate(Context *context, int64_t bytes,
+                                              const char *node) {
   Block *block = allocate(*context, bytes, node);
   return {block, block->getContents()};
 }

@@ -162,8 +162,7 @@ extern "C" Buffer onnx_lite_allocate_output(Context *context, int64_t bytes,
   const Value &output = context->outputs[index];
   if (fits(*context, index, bytes) && countInputsUnder(*context, output) == 0)
     return {nullptr, output.data};
-  Block *block = allocate(*context, bytes, node);
-  return {block, block->getContents()};
+  return onnx_lite_allocate(context, bytes, node);
 }
 
 /// The `unique` op. `index` is that of its output, or -1.
@@ -175,13 +174,9 @@ extern "C" Buffer onnx_lite_unique(Context *context, int64_t bytes,
                   context->outputs[index].data == data &&
                   countInputsUnder(*context, context->outputs[index]) == 1)
     return {owner, data};
-  Buffer copy;
-  if (index >= 0) {
-    copy = onnx_lite_allocate_output(context, bytes, node, index);
-  } else {
-    copy.owner = allocate(*context, bytes, node);
-    copy.data = copy.owner->getContents();
-  }
+  Buffer copy = index >= 0
+                    ? onnx_lite_allocate_output(context, bytes, node, index)
+                    : onnx_lite_allocate(context, bytes, node);
   if (bytes != 0)
     memcpy(copy.data, data, bytes);
   release(*context, owner);

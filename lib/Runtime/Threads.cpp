@@ -17,8 +17,6 @@
 
 using namespace onnx_lite::runtime;
 
-extern "C" int64_t onnx_lite_now();
-
 /// Long enough to bridge a serial kernel, or the gap between two calls.
 static constexpr int64_t kSpinNanoseconds = 1'000'000;
 /// Between two offers of the CPU to another thread: some microseconds.
@@ -42,7 +40,7 @@ struct alignas(ONNX_LITE_ALIGNMENT) onnx_lite::runtime::Pool {
 
   /// A thread may read these only while it holds units that are not counted.
   Job job;
-  int64_t unit;
+  int32_t unit;
   int32_t numWorkers, numStarted;
   uint32_t isStopping;
   alignas(ONNX_LITE_ALIGNMENT) int64_t unitsLeft;
@@ -75,9 +73,8 @@ static int64_t drain(Worker &self, Worker &owner) {
     const Pool &pool = *self.pool;
     const Job &job = pool.job;
     first = isOwn ? first : end - count;
-    job.kernel(job.arguments, first * pool.unit,
-               min((first + count) * pool.unit, job.tasks),
-               job.scratch + self.index * job.scratchStride);
+    job.run(first * pool.unit, min((first + count) * pool.unit, job.tasks),
+            self.index);
     done += count;
     run = load(owner.run);
   }
@@ -143,7 +140,7 @@ static void *serve(void *argument) {
 
 static void run(Pool &pool, const Job &job) {
   pool.job = job;
-  pool.unit = (job.tasks - 1) / kMaxUnits + 1;
+  pool.unit = static_cast<int32_t>((job.tasks - 1) / kMaxUnits + 1);
   int64_t units = pool.unit == 1 ? job.tasks : (job.tasks - 1) / pool.unit + 1;
   __atomic_store_n(&pool.unitsLeft, units, __ATOMIC_RELAXED);
   auto getStart = [&](int64_t index) -> uint64_t {

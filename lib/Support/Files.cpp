@@ -2,6 +2,8 @@
 
 #include "onnx-lite/Support/Files.h"
 
+#include "llvm/Support/Signals.h"
+
 using namespace mlir;
 using namespace mlir::onnx_lite;
 using llvm::Error;
@@ -21,7 +23,9 @@ ScratchFolder::~ScratchFolder() {
 }
 
 std::string ScratchFolder::getPath(const Twine &name) const {
-  return (path + "/" + name).str();
+  std::string file = (path + "/" + name).str();
+  llvm::sys::RemoveFileOnSignal(file);
+  return file;
 }
 
 OutputFiles::~OutputFiles() {
@@ -40,16 +44,28 @@ static Error writeTo(llvm::raw_fd_ostream &out, StringRef path,
   return llvm::createFileError(path, code);
 }
 
+bool onnx_lite::isStream(StringRef path) {
+  return path == "-" || (fs::exists(path) && !fs::is_regular_file(path));
+}
+
 Error OutputFiles::add(StringRef path,
                        function_ref<Error(raw_ostream &)> write) {
   if (fs::is_directory(path))
     return llvm::createFileError(
         path, std::make_error_code(std::errc::is_a_directory));
-  if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path))) {
+  if (isStream(path)) {
     std::error_code code;
     llvm::raw_fd_ostream out(path, code);
     return code ? llvm::createFileError(path, code) : writeTo(out, path, write);
   }
+  for (StringRef input : inputs)
+    if (fs::equivalent(input, path))
+      return llvm::createStringError("'" + path +
+                                     "' would replace the input '" + input +
+                                     "'; name another output");
+  if (llvm::is_contained(llvm::make_second_range(pending), path))
+    return llvm::createStringError("'" + path +
+                                   "' would hold two outputs; name another");
   llvm::Expected<fs::TempFile> file =
       fs::TempFile::create(path + ".%%%%%%.tmp");
   if (!file)

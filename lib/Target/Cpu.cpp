@@ -181,6 +181,11 @@ llvm::Expected<Cpu> Cpu::lookup(StringRef triple, StringRef name,
     changes.AddFeature(feature);
   }
 
+  info = createInfo(name, changes.getString());
+  for (StringRef feature : ::onnx_lite::runtime::kUnusedFeatures)
+    if (isFeature(*info, feature) && info->checkFeatures("+" + feature.str()))
+      changes.AddFeature(feature, /*Enable=*/false);
+
   Cpu cpu{parsed.str(), name.str(), changes.getString()};
   info = createInfo(cpu.name, cpu.features);
   if (llvm::Error error = parsed.isX86() ? describeX86(*info, cpu)
@@ -228,7 +233,6 @@ static void forEachField(auto &cpu, auto visit) {
   visit("vector_bytes", cpu.vectorBytes);
   visit("vector_registers", cpu.vectorRegisters);
   visit("fused_multiply_add", cpu.hasFusedMultiplyAdd);
-
   visit("smallest_masked_bytes", cpu.smallestMaskedBytes);
   visit("byte_dot_intrinsic", cpu.byteDotIntrinsic);
   visit("byte_pair_intrinsic", cpu.bytePairIntrinsic);

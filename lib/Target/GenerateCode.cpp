@@ -50,10 +50,12 @@ static std::vector<OwningOpRef<ModuleOp>> splitOffKernels(ModuleOp module) {
       functions, [](LLVM::LLVMFuncOp op) { return op.isExternal(); });
   auto declarations = OpBuilder::atBlockBegin(module.getBody());
   int64_t size = 0;
+  // A kernel's body is internal, and the function that calls it comes next.
   for (auto [body, unpacker] :
        llvm::zip(functions, llvm::drop_begin(functions))) {
     if (body.getLinkage() != LLVM::Linkage::Internal)
       continue;
+    assert(body.getName().starts_with(unpacker.getName()));
     // The first kernels stay, so that a small model is one part.
     bool isFull = size >= kOpsPerPart;
     size = isFull ? 0 : size;

@@ -27,7 +27,7 @@ static std::string describe(const ModelInfo::Port &port) {
     SmallVector<std::string> sizes;
     for (auto [size, name] : llvm::zip_equal(*port.shape, port.dimNames))
       sizes.push_back(size >= 0      ? std::to_string(size)
-                      : name.empty() ? "any"
+                      : name.empty() ? "?"
                                      : quote(name));
     type += "[" + llvm::join(sizes, ", ") + "]";
   }

@@ -5,10 +5,10 @@
 
 #include "Interface.h"
 
-#include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/OnnxLiteDialect.h"
 #include "onnx-lite/Dialect/Weights.h"
-#include "onnx-lite/Runtime/Interface.h"
+#include "onnx-lite/Runtime/Program.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/IR/IRBuilder.h"
@@ -20,6 +20,8 @@ using namespace mlir::onnx_lite;
 using llvm::Constant;
 using llvm::GlobalValue;
 using llvm::GlobalVariable;
+using ::onnx_lite::runtime::CallSite;
+using ::onnx_lite::runtime::Program;
 
 namespace {
 class InterfaceBuilder {
@@ -33,15 +35,23 @@ private:
   Constant *i32(int32_t value) { return b.getInt32(value); }
   Constant *i64(int64_t value) { return b.getInt64(value); }
   Constant *null() { return Constant::getNullValue(b.getPtrTy()); }
-  Constant *record(ArrayRef<Constant *> fields) {
+  Constant *join(ArrayRef<Constant *> fields) {
     return llvm::ConstantStruct::getAnon(module.getContext(), fields);
+  }
+  template <typename Struct>
+  Constant *record(ArrayRef<Constant *> fields) {
+    Constant *result = join(fields);
+    assert(module.getDataLayout().getTypeAllocSize(result->getType()) ==
+               sizeof(Struct) &&
+           "a field is missing");
+    return result;
   }
   /// A pointer to `value`.
   Constant *store(Constant *value);
   /// A pointer to what `convert` makes of each item.
   Constant *list(auto &&items, auto convert) {
-    return store(record(
-        llvm::to_vector_of<Constant *>(llvm::map_range(items, convert))));
+    return store(
+        join(llvm::to_vector_of<Constant *>(llvm::map_range(items, convert))));
   }
   /// Equal texts have equal pointers.
   Constant *text(StringRef value);
@@ -94,7 +104,7 @@ Constant *InterfaceBuilder::declare(const Twine &name) {
 }
 
 Constant *InterfaceBuilder::describe(const ModelInfo::Port &port) {
-  return record(
+  return record<OnnxLitePort>(
       {text(port.name),
        i32(port.isSequence ? ONNX_LITE_SEQUENCE : ONNX_LITE_TENSOR),
        i32(port.onnxType), i32(port.isOptional),
@@ -110,9 +120,10 @@ Constant *InterfaceBuilder::describeValue(int32_t kind, int32_t type,
                                           ArrayRef<int64_t> shape) {
   SmallVector<int64_t> sizes(shape);
   sizes.resize(ONNX_LITE_MAX_RANK);
-  return record({i32(kind), i32(type), data, i64(std::ssize(shape)),
-                 llvm::ConstantDataArray::get(module.getContext(), sizes),
-                 i64(0), null()});
+  return record<OnnxLiteValue>(
+      {i32(kind), i32(type), data, i64(std::ssize(shape)),
+       llvm::ConstantDataArray::get(module.getContext(), sizes), i64(0),
+       null()});
 }
 
 Constant *InterfaceBuilder::describeParameter(Attribute attr) {
@@ -125,7 +136,7 @@ Constant *InterfaceBuilder::describeParameter(Attribute attr) {
   };
   auto string = [&](Attribute item) {
     StringRef value = cast<StringAttr>(item);
-    return store(record({text(value), i64(std::ssize(value))}));
+    return store(record<OnnxLiteString>({text(value), i64(std::ssize(value))}));
   };
   return TypeSwitch<Attribute, Constant *>(attr)
       .Case([&](IntegerAttr number) {
@@ -174,14 +185,15 @@ Constant *InterfaceBuilder::describe(const ModelInfo::Call &call) {
     parameters = call.parameters.getValue();
   StringRef domain =
       call.operatorIndex ? model.operators[*call.operatorIndex].domain : "";
-  return record(
+  return record<CallSite>(
       {text(call.nodes), text(domain), text(call.callee), i64(call.numInputs),
        i64(std::ssize(call.outputs)), i64(std::ssize(parameters)),
        list(call.outputs, [&](const auto &port) { return describe(port); }),
        list(parameters,
             [&](NamedAttribute parameter) {
-              return record({text(parameter.getName()),
-                             describeParameter(parameter.getValue())});
+              return record<OnnxLiteAttribute>(
+                  {text(parameter.getName()),
+                   describeParameter(parameter.getValue())});
             }),
        call.operatorIndex ? null() : declare(getRuntimeSymbol(call.callee)),
        i64(call.operatorIndex.value_or(-1))});
@@ -194,7 +206,8 @@ Constant *InterfaceBuilder::describe(const ModelInfo::Operator &custom) {
           .getOrInsertFunction(custom.getSymbol(), b.getInt32Ty(), b.getPtrTy())
           .getCallee());
   function->setLinkage(GlobalValue::ExternalWeakLinkage);
-  return record({text(custom.domain), text(custom.type), function, null()});
+  return record<OnnxLiteBinding>(
+      {text(custom.domain), text(custom.type), function, null()});
 }
 
 Constant *InterfaceBuilder::forward(StringRef name, llvm::Type *result,
@@ -234,36 +247,37 @@ Constant *InterfaceBuilder::describeModel(Constant *program) {
         counts.push_back(llvm::formatv("{0} {1}", number.getInt(),
                                        count.getName().getValue()));
   bool embedsWeights = model.weightsBytes != 0 && !model.weightsFile;
-  return record({i64(ONNX_LITE_INTERFACE_VERSION),
-                 text(model.name),
-                 i64(std::ssize(model.inputs)),
-                 describeAll(model.inputs),
-                 i64(std::ssize(model.outputs)),
-                 describeAll(model.outputs),
-                 i64(std::ssize(model.operators)),
-                 describeAll(model.operators),
-                 i64(std::ssize(launches)),
-                 list(launches,
-                      [&](const ModelInfo::Launch &launch) {
-                        return record({text(launch.kernel), text(launch.nodes),
-                                       text(launch.schedule),
-                                       i64(launch.flops)});
-                      }),
-                 i64(flops),
-                 text(llvm::join(counts, ", ")),
-                 text(cpu.getCheckedFeatures()),
-                 i64(model.getWorkspaceBytes()),
-                 i64(model.getThreadBytes()),
-                 i64(model.weightsBytes),
-                 embedsWeights ? declare(model.getWeightsSymbol()) : text(""),
-                 model.weightsFile ? text(model.weightsFile->name) : null(),
-                 forward("create", b.getInt32Ty(), 3, program),
-                 forward("destroy", b.getVoidTy(), 1),
-                 forward("run", b.getInt32Ty(), 3),
-                 forward("error", b.getPtrTy(), 1),
-                 forward("take", b.getVoidTy(), 2),
-                 forward("release", b.getVoidTy(), 1),
-                 forward("recycle", b.getVoidTy(), 2)});
+  return record<OnnxLiteModel>(
+      {i64(ONNX_LITE_INTERFACE_VERSION),
+       text(model.name),
+       i64(std::ssize(model.inputs)),
+       describeAll(model.inputs),
+       i64(std::ssize(model.outputs)),
+       describeAll(model.outputs),
+       i64(std::ssize(model.operators)),
+       describeAll(model.operators),
+       i64(std::ssize(launches)),
+       list(launches,
+            [&](const ModelInfo::Launch &launch) {
+              return record<OnnxLiteLaunch>(
+                  {text(launch.kernel), text(launch.nodes),
+                   text(launch.schedule), i64(launch.flops)});
+            }),
+       i64(flops),
+       text(llvm::join(counts, ", ")),
+       text(cpu.getCheckedFeatures()),
+       i64(model.getWorkspaceBytes()),
+       i64(model.getThreadBytes()),
+       i64(model.weightsBytes),
+       embedsWeights ? declare(model.getWeightsSymbol()) : text(""),
+       model.weightsFile ? text(model.weightsFile->name) : null(),
+       forward("create", b.getInt32Ty(), 3, program),
+       forward("destroy", b.getVoidTy(), 1),
+       forward("run", b.getInt32Ty(), 3),
+       forward("error", b.getPtrTy(), 1),
+       forward("take", b.getVoidTy(), 2),
+       forward("release", b.getVoidTy(), 1),
+       forward("recycle", b.getVoidTy(), 2)});
 }
 
 void InterfaceBuilder::build() {
@@ -273,7 +287,7 @@ void InterfaceBuilder::build() {
     return isNeeded ? declare("onnx_lite_" + name) : null();
   };
   bool hasFile = model.weightsFile.has_value();
-  Constant *fields = record(
+  Constant *fields = record<Program>(
       {describeModel(placeholder), declare(model.name + kEntrySuffix),
        i64(model.arenaBytes),
        list(model.inputs,

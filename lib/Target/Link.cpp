@@ -11,7 +11,9 @@
 #include "llvm/InterfaceStub/IFSStub.h"
 #include "llvm/ObjCopy/ConfigManager.h"
 #include "llvm/ObjCopy/ObjCopy.h"
+#include "llvm/Object/Archive.h"
 #include "llvm/Object/Binary.h"
+#include "llvm/Support/Path.h"
 #include "llvm/TargetParser/Triple.h"
 
 LLD_HAS_DRIVER(elf)
@@ -68,13 +70,24 @@ static Error localizeHidden(llvm::MemoryBufferRef object, raw_ostream &out) {
   return llvm::objcopy::executeObjcopyOnBinary(config, **binary, out);
 }
 
+/// The one function of the runtime that needs another library.
+static bool needsRE2(const ModelInfo::Call &call) {
+  return !call.operatorIndex && call.callee == "regex_full_match";
+}
+
 static Error checkCallees(const ModelInfo &model, const Cpu &cpu) {
+  auto runtime =
+      llvm::cantFail(llvm::object::Archive::create(getRuntimeArchive(cpu)));
   for (const ModelInfo::Call &call : model.calls)
-    if (!call.operatorIndex && !getRuntimeArchive(cpu).getBuffer().contains(
-                                   getRuntimeSymbol(call.callee) + '\0'))
-      return llvm::createStringError(call.nodes + ": the runtime for " +
-                                     cpu.triple + " has no function \"" +
-                                     call.callee + "\"");
+    if (!call.operatorIndex &&
+        !llvm::cantFail(runtime->findSym(getRuntimeSymbol(call.callee))))
+      return llvm::createStringError(
+          call.nodes + (needsRE2(call)
+                            ? ": regular expressions cannot be cross-compiled; "
+                              "compile on a machine that is " +
+                                  cpu.triple
+                            : ": the runtime has no function \"" +
+                                  call.callee.str() + "\""));
   return Error::success();
 }
 
@@ -116,13 +129,12 @@ Error mlir::onnx_lite::link(ArrayRef<std::string> objects,
   if (isShared) {
     SmallVector<StringRef> libraries{"libm.so.6", "libpthread.so.0",
                                      "libc.so.6"};
-    if (llvm::any_of(model.calls, [](const auto &call) {
-          return call.callee == "regex_full_match";
-        }))
+    if (llvm::any_of(model.calls, needsRE2))
       libraries.push_back(ONNX_LITE_RE2_LIBRARY);
     for (StringRef library : libraries)
       addInput([&](StringRef path) { return writeStub(path, library, cpu); });
     llvm::append_values(arguments, "--shared", "--eh-frame-hdr", "-Bsymbolic",
+                        "--wrap=memcpy",
                         "--defsym=" ONNX_LITE_MODEL_SYMBOL "=" + symbol);
   } else {
     llvm::append_values(arguments, "--relocatable", "--force-group-allocation");
@@ -131,7 +143,8 @@ Error mlir::onnx_lite::link(ArrayRef<std::string> objects,
     return error;
   // The linker would abort on a full disk. Its result is about as large as its
   // inputs.
-  if (auto space = llvm::sys::fs::disk_space(folder->getPath(""));
+  if (auto space =
+          llvm::sys::fs::disk_space(llvm::sys::path::parent_path(linked));
       space && space->available < bytes)
     return llvm::createFileError(
         linked, std::make_error_code(std::errc::no_space_on_device));

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Runtime/Program.h"
 #include "llvm/ADT/StringExtras.h"

@@ -5,14 +5,15 @@
 #include "onnx-lite/Dialect/Weights.h"
 #include "onnx-lite/Runtime/Interface.h"
 #include "llvm/BinaryFormat/ELF.h"
+#include "llvm/Support/EndianStream.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
 using namespace llvm::ELF;
 
-uint64_t mlir::onnx_lite::writeWeights(const ModelInfo &model,
-                                       raw_ostream &out) {
+/// Returns their checksum.
+static uint64_t writeWeights(const ModelInfo &model, raw_ostream &out) {
   std::string hashes;
   int64_t written = 0;
   for (auto [offset, value] : model.weights) {
@@ -26,6 +27,13 @@ uint64_t mlir::onnx_lite::writeWeights(const ModelInfo &model,
   }
   out.write_zeros(model.weightsBytes - written);
   return llvm::xxh3_64bits(hashes);
+}
+
+uint64_t mlir::onnx_lite::writeWeightsFile(const ModelInfo &model,
+                                           raw_ostream &out) {
+  uint64_t checksum = writeWeights(model, out);
+  llvm::support::endian::write(out, checksum, llvm::endianness::little);
+  return checksum;
 }
 
 void mlir::onnx_lite::writeWeightsObject(const ModelInfo &model,

@@ -1,4 +1,5 @@
 add_onnx_lite_library(OnnxLiteTransforms
   PropagateTransposes.cpp
+  Requantize.cpp
   Simplify.cpp
   LINK OnnxLiteDialect)

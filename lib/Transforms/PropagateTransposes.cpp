@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "onnx-lite/Transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -140,9 +141,7 @@ Value Propagator::sink(Operation *op, ArrayRef<int64_t> permutation) {
             applyPermutation(mapAxes(gather.getDims(), permutation), inverse));
       })
       .Default([&](Operation *) {
-        return rewriter
-            .create(loc, op->getName().getIdentifier(), inputs, type)
-            ->getResult(0);
+        return clone(rewriter, op, type, inputs)->getResult(0);
       });
 }
 
@@ -158,12 +157,13 @@ struct AxisGroup {
 /// The finest grouping. It is empty if run-time sizes leave that in doubt.
 static SmallVector<AxisGroup> groupAxes(ShapedType from, ShapedType to) {
   // With at most one open size on each side, equal products make them equal.
-  // This prime is a factor of no plausible static size.
-  constexpr uint64_t kOpenSize = 1'000'003;
+  // It counts as more than any static sizes can multiply to.
+  using Product = unsigned __int128;
+  constexpr Product kOpenSize = Product{1} << 64;
   if (from.getNumDynamicDims() > 1 ||
       from.getNumDynamicDims() != to.getNumDynamicDims())
     return {};
-  auto getSize = [](ShapedType type, int64_t axis) -> uint64_t {
+  auto getSize = [](ShapedType type, int64_t axis) -> Product {
     if (axis == type.getRank())
       return 0;
     return type.isDynamicDim(axis) ? kOpenSize : type.getDimSize(axis);
@@ -175,7 +175,7 @@ static SmallVector<AxisGroup> groupAxes(ShapedType from, ShapedType to) {
       group.from.push_back(i++);
     if (getSize(to, j) == 1)
       group.to.push_back(j++);
-    uint64_t left = 1, right = 1;
+    Product left = 1, right = 1;
     while (left != right || (group.from.empty() && group.to.empty())) {
       if (left <= right)
         left *= getSize(from, group.from.emplace_back(i++));

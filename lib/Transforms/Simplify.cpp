@@ -1,14 +1,17 @@
 // Removes data movement, and replaces arithmetic by cheaper arithmetic.
 
+#include "Requantize.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "onnx-lite/Dialect/ElementwiseOps.h"
 #include "onnx-lite/Dialect/Splats.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "onnx-lite/Dialect/Weights.h"
-#include "onnx-lite/Support/Rounding.h"
+
 #include "onnx-lite/Transforms/Passes.h"
 #include "llvm/Support/Endian.h"
 
@@ -48,25 +51,6 @@ static LogicalResult composeBroadcasts(BroadcastOp op,
   return success();
 }
 
-/// A tensor like `like` whose elements all equal the one in `splat`.
-static Value createSplat(OpBuilder &builder, SplatElementsAttr splat,
-                         Value like) {
-  Location loc = like.getLoc();
-  return builder.createOrFold<BroadcastOp>(
-      loc, cast<ShapedType>(like.getType()).clone(splat.getElementType()),
-      ConstantOp::create(builder, loc, splat), ArrayRef<int64_t>(),
-      tensor::createDynamicDimValues(builder, loc, like));
-}
-
-static Value createNumber(OpBuilder &builder, double number, Value like) {
-  Type element = getElementTypeOrSelf(like);
-  return createSplat(builder,
-                     cast<SplatElementsAttr>(DenseElementsAttr::get(
-                         RankedTensorType::get({}, element),
-                         builder.getFloatAttr(element, number))),
-                     like);
-}
-
 namespace {
 /// Computes on the few elements before a broadcast, not on the many after it.
 struct ComputeBeforeBroadcast : OpTraitRewritePattern<OpTrait::Elementwise> {
@@ -94,9 +78,9 @@ struct ComputeBeforeBroadcast : OpTraitRewritePattern<OpTrait::Elementwise> {
           return operand.getDefiningOp<BroadcastOp>().getInput();
         });
     Type type = op->getResult(0).getType();
-    Operation *small = rewriter.create(
-        op->getLoc(), op->getName().getIdentifier(), inputs,
-        first.getInput().getType().clone(getElementTypeOrSelf(type)));
+    Operation *small = clone(
+        rewriter, op,
+        first.getInput().getType().clone(getElementTypeOrSelf(type)), inputs);
     rewriter.replaceOpWithNewOp<BroadcastOp>(op, type, small->getResult(0),
                                              first.getDims(), first.getSizes());
     return success();
@@ -105,6 +89,7 @@ struct ComputeBeforeBroadcast : OpTraitRewritePattern<OpTrait::Elementwise> {
 } // namespace
 
 static LogicalResult expandPower(PowOp op, PatternRewriter &rewriter) {
+  // Each product rounds, and more would pass the error that Pow is allowed.
   constexpr double kMaxMultiplied = 4;
   std::optional<double> exponent = matchNumber(op.getRhs());
   if (!exponent || *exponent != std::trunc(*exponent) || *exponent < 1 ||
@@ -117,101 +102,13 @@ static LogicalResult expandPower(PowOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// Whether `tensor` is a few elementwise steps from a product of integers.
-static bool scalesIntegerSums(Value tensor) {
-  // Enough for a residual sum of layers that were each quantized.
-  constexpr size_t kMaxTensors = 48;
-  llvm::SetVector<Value> tensors(llvm::from_range, ArrayRef(tensor));
-  for (size_t next = 0; next < std::min(tensors.size(), kMaxTensors); ++next) {
-    Operation *op = tensors[next].getDefiningOp();
-    if (isa_and_present<ConvOp, GemmOp>(op) &&
-        getElementTypeOrSelf(tensors[next]).isInteger())
-      return true;
-    if (op && op->hasTrait<OpTrait::Elementwise>())
-      tensors.insert_range(op->getOperands());
-  }
-  return false;
-}
-
-/// If `tensor` is the result of an `OpT` with a constant, steps back to its
-/// other operand.
-template <typename OpT>
-static std::optional<double> peel(Value &tensor) {
-  auto op = tensor ? tensor.getDefiningOp<OpT>() : nullptr;
-  tensor = op ? op.getLhs() : Value();
-  return op ? matchNumber(op.getRhs()) : std::nullopt;
-}
-
-/// Quantizing clamps a float, and adds a number so large that the low bits of
-/// the sum are the nearest integer. If that is only dequantized again, it can
-/// stay a float.
-static LogicalResult skipQuantizedBytes(SubOp op, PatternRewriter &rewriter) {
-  std::optional<double> zero = matchNumber(op.getRhs());
-  auto widened = op.getLhs().getDefiningOp<CastOp>();
-  auto bytes = widened ? widened.getInput().getDefiningOp<CastOp>() : nullptr;
-  if (!zero || !bytes || !bytes->hasOneUse() || !widened->hasOneUse() ||
-      !getElementTypeOrSelf(op).isF32() ||
-      !getElementTypeOrSelf(bytes).isInteger(8))
-    return failure();
-  Value tensor = bytes.getInput();
-  std::optional<double> offset = peel<AddOp>(tensor);
-  auto bits = tensor ? tensor.getDefiningOp<BitcastOp>() : nullptr;
-  if (!bits || !getElementTypeOrSelf(bits.getInput()).isF32())
-    return failure();
-  tensor = bits.getInput();
-  std::optional<double> rounder = peel<AddOp>(tensor),
-                        high = peel<MinOp>(tensor), low = peel<MaxOp>(tensor);
-  double first = getElementTypeOrSelf(bytes).isUnsignedInteger() ? 0 : INT8_MIN;
-  if (rounder != kRounder ||
-      offset != *zero - std::bit_cast<int32_t>(kRounder) ||
-      low != first - *zero || high != first + UINT8_MAX - *zero)
-    return failure();
-  rewriter.replaceOpWithNewOp<SubOp>(
-      op, bits.getInput(), createNumber(rewriter, kRounder, bits.getInput()));
-  return success();
-}
-
-/// Whether each of the few terms of `sum` is a broadcast, or a multiple of one.
-static bool absorbsFactor(Value sum, int depth = 2) {
-  Operation *op = sum.getDefiningOp();
-  if (isa_and_present<AddOp>(op) && sum.hasOneUse())
-    return depth > 0 && llvm::all_of(op->getOperands(), [&](Value term) {
-             return absorbsFactor(term, depth - 1);
-           });
-  if (isa_and_present<MulOp>(op) && sum.hasOneUse())
-    op = op->getOperand(1).getDefiningOp();
-  return isa_and_present<BroadcastOp>(op);
-}
-
-/// Multiplies those broadcasts, which costs nothing for each element.
-static Value absorbFactor(OpBuilder &builder, Value sum, double factor) {
-  Operation *op = sum.getDefiningOp();
-  if (isa<BroadcastOp>(op))
-    return MulOp::create(builder, op->getLoc(), sum,
-                         createNumber(builder, factor, sum));
-  Value lhs = op->getOperand(0),
-        rhs = absorbFactor(builder, op->getOperand(1), factor);
-  if (isa<MulOp>(op))
-    return MulOp::create(builder, op->getLoc(), lhs, rhs);
-  return AddOp::create(builder, op->getLoc(),
-                       absorbFactor(builder, lhs, factor), rhs);
-}
-
 /// The product can be a unit in the last place off. That matters unless it is
-/// exact, goes into a function whose own error is larger, or requantizes sums
-/// whose scaling has rounded them already.
+/// exact, or goes into a function whose own error is larger.
 static LogicalResult multiplyByReciprocal(DivOp op, PatternRewriter &rewriter) {
-  std::optional<double> divisor = matchNumber(op.getRhs());
-  if (!op.getType().getElementType().isF32() || !divisor ||
-      !std::isnormal(static_cast<float>(1 / *divisor)))
-    return failure();
-  bool requantizes = scalesIntegerSums(op.getLhs());
-  if (requantizes && absorbsFactor(op.getLhs())) {
-    rewriter.replaceOp(op, absorbFactor(rewriter, op.getLhs(), 1 / *divisor));
-    return success();
-  }
-  if (!APFloat(*divisor).getExactInverse(nullptr) && !requantizes &&
-      !llvm::all_of(op->getUsers(), llvm::IsaPred<ErfOp, SigmoidOp, TanhOp>))
+  std::optional<double> divisor = matchInvertibleDivisor(op);
+  if (!divisor ||
+      (!APFloat(*divisor).getExactInverse(nullptr) &&
+       !llvm::all_of(op->getUsers(), llvm::IsaPred<ErfOp, SigmoidOp, TanhOp>)))
     return failure();
   rewriter.replaceOpWithNewOp<MulOp>(
       op, op.getLhs(), createNumber(rewriter, 1 / *divisor, op.getLhs()));
@@ -272,7 +169,8 @@ static LogicalResult dropPaddedTaps(ConvOp op, PatternRewriter &rewriter) {
       while (outputs > 0 && taps[axis] > 1 &&
              *amount >= std::max(dilation, outputs * stride)) {
         *amount -= dilation;
-        padded[axis + 1] -= dilation;
+        if (ShapedType::isStatic(padded[axis + 1]))
+          padded[axis + 1] -= dilation;
         --taps[axis];
         first[axis] += amount == &low[axis + 1];
       }
@@ -322,7 +220,7 @@ struct SimplifyPass : onnx_lite::impl::SimplifyBase<SimplifyPass> {
     patterns.add(dropPaddedTaps);
     patterns.add(padBeforeTranspose);
     patterns.add(multiplyByReciprocal);
-    patterns.add(skipQuantizedBytes);
+    populateRequantizePatterns(patterns);
     patterns.add<ComputeBeforeBroadcast>(&getContext());
     // Only our own ops: folding sizes would make types and operands disagree.
     SmallVector<Operation *> ops;

@@ -5,8 +5,6 @@
 
 #include <nanobind/nanobind.h>
 
-#include <string_view>
-
 namespace onnx_lite {
 namespace nb = nanobind;
 
@@ -24,14 +22,6 @@ inline nb::object checked(PyObject *result) {
   if (!result)
     throw nb::python_error();
   return nb::steal(result);
-}
-
-/// Models hold arbitrary bytes. Those that are not UTF-8 survive a round trip
-/// as lone surrogates, as they do in Python's file names.
-inline constexpr const char *kByteEscape = "surrogateescape";
-
-inline nb::object decode(std::string_view text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), text.size(), kByteEscape));
 }
 
 } // namespace onnx_lite

@@ -172,9 +172,15 @@ static nb::object viewDLPack(nb::handle object, const OnnxLitePort &port) {
 }
 
 /// Python's numbers have no element type, so they take the port's, unless that
-/// would drop fractions or parse text.
+/// would drop fractions, wrap integers or parse text.
 static nb::object convertNumbers(nb::handle object, const OnnxLitePort &port) {
-  nb::object natural = checked(PyArray_FROM_O(object.ptr()));
+  PyObject *converted = PyArray_FROM_O(object.ptr());
+  if (!converted && PyErr_ExceptionMatches(PyExc_ValueError)) {
+    nb::python_error cause;
+    raise("InvalidArgument", "{!r} is no tensor: {}", decode(port.name),
+          cause.value());
+  }
+  nb::object natural = checked(converted);
   PyArrayObject *array = asArray(natural);
   bool wantsIntegers = std::strstr(kElementTypes[port.type].name, "int");
   bool fits = PyArray_ISBOOL(array) || PyArray_SIZE(array) == 0;
@@ -183,8 +189,13 @@ static nb::object convertNumbers(nb::handle object, const OnnxLitePort &port) {
         PyArray_ISINTEGER(array) || (PyArray_ISFLOAT(array) && !wantsIntegers);
   if (!fits)
     raiseWrongType(port, getDtypeOf(natural));
-  return checked(PyArray_FromAny(object.ptr(), newDtype(port.type), 0, 0,
-                                 NPY_ARRAY_FORCECAST, nullptr));
+  nb::object result = checked(PyArray_FromAny(
+      natural.ptr(), newDtype(port.type), 0, 0, NPY_ARRAY_FORCECAST, nullptr));
+  if (wantsIntegers && !nb::bool_(nb::module_::import_("numpy").attr(
+                           "array_equal")(natural, result)))
+    raise("InvalidArgument", "{!r} has a number that {} cannot hold",
+          decode(port.name), kElementTypes[port.type].name);
+  return result;
 }
 
 static nb::object toArray(nb::handle object, const OnnxLitePort &port) {

@@ -4,6 +4,7 @@
 #define ONNX_LITE_PYTHON_VALUES_H
 
 #include "Errors.h"
+#include "Text.h"
 #include "onnx-lite/Runtime/Interface.h"
 
 #include <forward_list>

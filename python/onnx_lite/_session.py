@@ -98,6 +98,12 @@ class InferenceSession(_native.Session):
         self._unranked = [name for name in self._description.unranked if name not in given]
         if not self._unranked:
             self._adopt(self._compile(True, ()))
+            return
+        outputs = self._description.outputs
+        for name in self._options["extra_outputs"]:
+            if all(name != output.name for output in outputs):
+                # Only compiling would tell its type and shape.
+                outputs.append(NodeArg(name, "tensor(undefined)", []))
 
     def _load(self, library: Path) -> _native.Model:
         return _native.Model(library, self._threads, self._seed, self._operators)

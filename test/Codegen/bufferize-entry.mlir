@@ -1,6 +1,8 @@
 // RUN: onnx-lite-opt %s --split-input-file --onnx-lite-bufferize-entry | FileCheck %s
 
-func.func private @k(memref<4xf32>, memref<4xf32>)
+func.func private @k(%x: memref<4xf32>, %y: memref<4xf32>) {
+  return
+}
 
 // A buffer is released after its last use, and the result is the caller's.
 // CHECK-LABEL: @chain
@@ -10,14 +12,16 @@ func.func private @k(memref<4xf32>, memref<4xf32>)
 // CHECK-NEXT: onnx_lite.release %[[FIRST]]
 func.func @chain(%x: tensor<4xf32>) -> tensor<4xf32> {
   %e = tensor.empty() : tensor<4xf32>
-  %0 = onnx_lite.launch @k(%x) into(%e) : (tensor<4xf32>) into(tensor<4xf32>) -> tensor<4xf32>
-  %1 = onnx_lite.launch @k(%0) into(%e) : (tensor<4xf32>) into(tensor<4xf32>) -> tensor<4xf32>
+  %0 = onnx_lite.launch @k(%x : tensor<4xf32>) into %e : tensor<4xf32>
+  %1 = onnx_lite.launch @k(%0 : tensor<4xf32>) into %e : tensor<4xf32>
   return %1 : tensor<4xf32>
 }
 
 // -----
 
-func.func private @k(memref<4xf32>, memref<4xf32>)
+func.func private @k(%x: memref<4xf32>, %y: memref<4xf32>) {
+  return
+}
 
 // The first update must leave an argument that is still read. The second is in place.
 // CHECK-LABEL: @updates
@@ -25,7 +29,7 @@ func.func private @k(memref<4xf32>, memref<4xf32>)
 // CHECK-NEXT: call @k
 // CHECK-NEXT: call @k
 func.func @updates(%x: tensor<4xf32>) -> tensor<4xf32> {
-  %0 = onnx_lite.launch @k(%x) into(%x) : (tensor<4xf32>) into(tensor<4xf32>) -> tensor<4xf32>
-  %1 = onnx_lite.launch @k(%x) into(%0) : (tensor<4xf32>) into(tensor<4xf32>) -> tensor<4xf32>
+  %0 = onnx_lite.launch @k(%x : tensor<4xf32>) into %x : tensor<4xf32>
+  %1 = onnx_lite.launch @k(%x : tensor<4xf32>) into %0 : tensor<4xf32>
   return %1 : tensor<4xf32>
 }

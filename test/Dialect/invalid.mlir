@@ -168,9 +168,9 @@ func.func @f(%x: tensor<1x5x3xf32>) {
 
 // -----
 
-func.func @f(%n: index) {
+func.func @f(%x: tensor<2xi3>) {
   // expected-error @+1 {{passes a type that ONNX does not have}}
-  %0 = onnx_lite.call "rank"(%n) : (index) -> tensor<i64>
+  %0 = onnx_lite.call "rank"(%x) : (tensor<2xi3>) -> tensor<i64>
   return
 }
 
@@ -178,7 +178,7 @@ func.func @f(%n: index) {
 
 func.func @f(%x: tensor<2x3xf32>) {
   // expected-error @+1 {{names no function}}
-  %0 = onnx_lite.launch @absent(%x) into(%x) : (tensor<2x3xf32>) into(tensor<2x3xf32>) -> tensor<2x3xf32>
+  %0 = onnx_lite.launch @absent(%x : tensor<2x3xf32>) into %x : tensor<2x3xf32>
   return
 }
 
@@ -203,5 +203,48 @@ func.func @f(%b: memref<4xf32>) {
 func.func @f(%n: index) {
   // expected-error @+1 {{has arguments that do not suit}}
   onnx_lite.dispatch @f(%n) tasks %n scratch %n : index
+  return
+}
+
+// -----
+
+func.func private @kernel(%y: tensor<9xf32>) -> tensor<9xf32> {
+  return %y : tensor<9xf32>
+}
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @+1 {{passes 'tensor<4xf32>', but @kernel takes 'tensor<9xf32>'}}
+  %0 = onnx_lite.launch @kernel() into %x : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x2xvector<2xf32>>) {
+  // expected-error @+1 {{must be ranked tensor of number or string}}
+  %0 = onnx_lite.transpose %x [1, 0] : tensor<2x2xvector<2xf32>> to tensor<2x2xvector<2xf32>>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<4xi1>) {
+  // expected-error @+1 {{cannot compute on bools}}
+  %0 = onnx_lite.scan sum %x axis 0 : tensor<4xi1>
+  return
+}
+
+// -----
+
+func.func @f(%n: i32) {
+  // expected-error @+1 {{must be buffer or boxed value}}
+  onnx_lite.retain %n : i32
+  return
+}
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @+1 {{tensors up to rank 16, but not 'f32'}}
+  %0 = onnx_lite.call "rank"(%x) : (f32) -> tensor<i64>
   return
 }

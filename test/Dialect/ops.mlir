@@ -120,15 +120,22 @@ func.func @reductions(%x: tensor<2x3xf32>, %a: tensor<?x2x3xui8>, %b: tensor<3x4
   return
 }
 
-func.func private @kernel(tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+func.func private @filler(%y: tensor<2x3xf32>) -> tensor<2x3xf32> {
+  return %y : tensor<2x3xf32>
+}
+func.func private @kernel(%x: tensor<2x3xf32>, %y: tensor<2x3xf32>) -> tensor<2x3xf32> {
+  return %y : tensor<2x3xf32>
+}
 func.func private @tasks(memref<?xf32>, index, index, memref<?xi8>)
 
 // CHECK-LABEL: @program
 func.func @program(%x: tensor<2x3xf32>, %s: !onnx_lite.sequence<tensor<*x!onnx_lite.string>>) {
   // CHECK: onnx_lite.call "identity"(%{{.*}}) : (!onnx_lite.sequence<tensor<*x!onnx_lite.string>>) -> !onnx_lite.optional<!onnx_lite.sequence<tensor<*x!onnx_lite.string>>>
   %0 = onnx_lite.call "identity"(%s) : (!onnx_lite.sequence<tensor<*x!onnx_lite.string>>) -> !onnx_lite.optional<!onnx_lite.sequence<tensor<*x!onnx_lite.string>>>
-  // CHECK: onnx_lite.launch @kernel(%{{.*}}) into(%{{.*}}) : (tensor<2x3xf32>) into(tensor<2x3xf32>) -> tensor<2x3xf32>
-  %1 = onnx_lite.launch @kernel(%x) into(%x) : (tensor<2x3xf32>) into(tensor<2x3xf32>) -> tensor<2x3xf32>
+  // CHECK: onnx_lite.launch @kernel(%{{.*}} : tensor<2x3xf32>) into %{{.*}} : tensor<2x3xf32>
+  %1 = onnx_lite.launch @kernel(%x : tensor<2x3xf32>) into %x : tensor<2x3xf32>
+  // CHECK: onnx_lite.launch @filler() into %{{.*}} : tensor<2x3xf32>
+  %2 = onnx_lite.launch @filler() into %x : tensor<2x3xf32>
   return
 }
 

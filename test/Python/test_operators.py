@@ -2,6 +2,7 @@
 
 import os
 
+import ml_dtypes
 import numpy as np
 import onnx
 import onnxruntime
@@ -152,3 +153,59 @@ def test_block_quantized_product_of_any_shape(seed):
     (expected,) = onnxruntime.InferenceSession(model).run(None, feeds)
     (actual,) = InferenceSession(model).run(None, feeds)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+
+UNPOOL = """p, i = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)  s = Shape(x)
+    y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(p, i, s)"""
+CORNERS = 'mode = "linear", coordinate_transformation_mode = "align_corners"'
+GRAMS = """mode = "TFIDF", min_gram_length = 1, max_gram_length = 1, max_skip_count = 0,
+    ngram_counts = [0], ngram_indexes = [1, 0], pool_int64s = [5, 6], weights = [10.0, 100.0]"""
+
+
+@pytest.mark.parametrize(
+    ("body", "x"),
+    [
+        (UNPOOL, normal(2, 3, 5, 7)),
+        (f'y = Resize<{CORNERS}>(x, "", scales)', normal(1, 5)),
+        (f"y = TfIdfVectorizer<{GRAMS}>(x)", np.int64([5, 5, 6])),
+    ],
+)
+def test_where_the_reference_evaluator_departs_from_the_specification(body, x):
+    model = build(body, {"x": x}, {"scales": np.float32([1, 1.5])})
+    (expected,) = onnxruntime.InferenceSession(model).run(None, {"x": x})
+    (actual,) = InferenceSession(model).run(None, {"x": x})
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-6, strict=True)
+
+
+def test_an_attention_mask_of_opset_23_broadcasts():
+    feeds = {"q": normal(1, 1, 2, 4), "k": normal(1, 1, 3, 4), "m": np.zeros((2, 1), np.float32)}
+    masked, plain = (
+        InferenceSession(build(f"y = Attention({operands})", feeds, {}, 23)).run(None, feeds)[0]
+        for operands in ("q, k, k, m", "q, k, k")
+    )
+    np.testing.assert_allclose(masked, plain, rtol=1e-6)
+
+
+@pytest.mark.parametrize("axes", [[4], [0, -2, 3]])
+def test_a_reduction_of_high_rank_over_run_time_axes(axes):
+    feeds = {"x": normal(2, 3, 1, 2, 3, 2, 2, 3, 2), "a": np.int64(axes)}
+    (actual,) = InferenceSession(build("y = ReduceMax(x, a)", feeds, {})).run(None, feeds)
+    np.testing.assert_array_equal(actual, feeds["x"].max(tuple(axes), keepdims=True), strict=True)
+
+
+def test_quantized_products_with_float8():
+    a, zero = np.float32([[1, 2], [3, 4]]), np.zeros((), ml_dtypes.float8_e4m3fn)
+    feeds = {"a": a.astype(zero.dtype)}
+    weights = {"s": np.float32(0.5), "z": zero}
+    model = build("y = QLinearMatMul(a, s, z, a, s, z, s, z)", feeds, weights)
+    assert np.array_equal(InferenceSession(model).run(None, feeds)[0], a @ a / 2)
+
+    feeds, weights = {"a": a.astype(np.int8)}, {"s": np.array(0.5, ml_dtypes.float8_e8m0fnu)}
+    body = "d = DequantizeLinear<output_dtype = 1>(a, s)  y = MatMul(d, d)"
+    model = build(body, feeds, weights, 24)
+    assert np.array_equal(InferenceSession(model).run(None, feeds)[0], a @ a / 4)
+
+
+def test_text_reaches_the_largest_unsigned_integers():
+    feeds = {"x": np.array(["1e19"], object)}
+    assert InferenceSession(build("y = Cast<to = 13>(x)", feeds, {})).run(None, feeds) == [10**19]

@@ -74,6 +74,13 @@ def test_extra_outputs():
     assert_same(session.run(["t"], feeds)[0], floats([1, 2]))
 
 
+def test_extra_outputs_are_listed_while_a_rank_is_open():
+    model = parse("g (float[] x) => (float[] y) { t = Neg(x)  y = Abs(t) }")
+    session = InferenceSession(model, extra_outputs=["t", "y"])
+    assert [output.name for output in session.get_outputs()] == ["y", "t"]
+    assert len(session.run(None, {"x": floats(1)})) == 2
+
+
 def test_fixing_sizes():
     session = InferenceSession(parse(TWO_OUTPUTS), dims={"batch": 5}, input_shapes={"i": [7]})
     assert [output.shape for output in session.get_outputs()] == [[5, 2], [7]]

@@ -97,8 +97,22 @@ def test_python_numbers_are_not_truncated():
     assert_same(session.run(None, {"x": [200]})[0], np.array([200], np.uint8))
     with pytest.raises(InvalidArgument, match="uint8"):
         session.run(None, {"x": [1.5]})
-    with pytest.raises(OverflowError):
-        session.run(None, {"x": [256]})
+
+
+@pytest.mark.parametrize(
+    ("element", "numbers"),
+    [
+        ("int8", [300]),
+        ("uint64", [-1]),
+        ("int4", [9]),
+        ("int32", [np.int64(2**32)]),
+        ("int32", [1, [2]]),
+    ],
+)
+def test_python_numbers_must_fit(element, numbers):
+    session = InferenceSession(parse(f"g ({element}[N] x) => (y) {{ y = Identity(x) }}"))
+    with pytest.raises(InvalidArgument, match=r"cannot hold|is no tensor"):
+        session.run(None, {"x": numbers})
 
 
 def test_a_failing_node_is_named():

@@ -48,7 +48,10 @@ def test_a_full_disk(tmp_path, command, room):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_killed_compiler(tmp_path, command, stop):
     before = read_outputs(tmp_path)
-    with subprocess.Popen(command) as compiler:
+    # A job in the background inherits an interrupt that is ignored.
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as compiler:
         while compiler.poll() is None and not any(tmp_path.glob("out/*.tmp")):
             pass
         compiler.send_signal(stop)

@@ -11,6 +11,10 @@
 // RUN: %{x86} mcpu=icelake-server' | FileCheck %s --check-prefix=AVX512
 // AVX512: "llvm.x86.avx512.vpdpbusd.512"{{.*}} l1_bytes = 49152 : i64, l2_bytes = 1310720{{.*}} vector_bytes = 64 : i64, vector_registers = 32
 
+// No model checks for these.
+// RUN: %{x86} mcpu=diamondrapids' | FileCheck %s --check-prefix=NEWEST
+// NEWEST: features = "-avx10.2,{{.*}}-egpr,-ndd
+
 // RUN: %{arm}' | FileCheck %s --check-prefix=NEON
 // NEON: fused_multiply_add = true{{.*}} vector_bytes = 16 : i64, vector_registers = 32
 

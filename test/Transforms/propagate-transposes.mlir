@@ -37,3 +37,15 @@ func.func @stays(%x: tensor<2x3xf32>, %y: tensor<3x2xf32>) -> tensor<3x2xf32> {
   %1 = onnx_lite.add %0, %y : tensor<3x2xf32>
   return %1 : tensor<3x2xf32>
 }
+
+// CHECK-LABEL: @through_axes
+// CHECK: onnx_lite.pad {{.*}} low[0, 1, 0]
+// CHECK-NEXT: onnx_lite.reduce sum {{.*}} axes [1]
+// CHECK-NEXT: onnx_lite.transpose
+func.func @through_axes(%x: tensor<1x9x4xf32>, %zero: tensor<f32>) -> tensor<1x4x1xf32> {
+  %0 = onnx_lite.pool max %x window [2] strides [1] dilations [1] : tensor<1x9x4xf32> to tensor<1x8x4xf32>
+  %1 = onnx_lite.transpose %0 [0, 2, 1] : tensor<1x8x4xf32> to tensor<1x4x8xf32>
+  %2 = onnx_lite.pad %1, %zero low[0, 0, 1] high[0, 0, 0] : tensor<1x4x8xf32>, tensor<f32> to tensor<1x4x9xf32>
+  %3 = onnx_lite.reduce sum %2 axes [2] : tensor<1x4x9xf32> to tensor<1x4x1xf32>
+  return %3 : tensor<1x4x1xf32>
+}

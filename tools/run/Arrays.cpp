@@ -48,7 +48,7 @@ static uint64_t countBytes(int32_t type, ArrayRef<int64_t> shape) {
   return bytes;
 }
 
-static Array readNpy(StringRef path) {
+static Array readNpy(StringRef path, int32_t wanted) {
   auto refuse = [&](const Twine &cause) { exitWithError(path + ": " + cause); };
   auto file = llvm::MemoryBuffer::getFile(path);
   if (!file)
@@ -63,12 +63,14 @@ static Array readNpy(StringRef path) {
   rest = rest.drop_front(rest[0] == 1 ? 4 : 6);
   SmallVector<StringRef> fields;
   if (!llvm::Regex(
-           R"('descr': '[<|]([a-z][0-9]+)', 'fortran_order': False, 'shape': \(([0-9, ]*)\))")
+           R"('descr': '[<|]([a-zV][0-9]+)', 'fortran_order': False, 'shape': \(([0-9, ]*)\))")
            .match(rest.take_front(length), &fields))
     refuse("only little-endian numbers in C order are supported");
   Array array;
   for (int32_t type = ONNX_LITE_FLOAT; type <= ONNX_LITE_UINT64; ++type)
     array.type = getNpyType(type) == fields[1] ? type : array.type;
+  if (fields[1].starts_with('V'))
+    array.type = getNpyType(wanted) == fields[1] ? wanted : ONNX_LITE_UNDEFINED;
   for (StringRef size : llvm::split(fields[2], ','))
     if (!size.trim().empty() &&
         size.trim().getAsInteger(10, array.shape.emplace_back()))
@@ -81,9 +83,9 @@ static Array readNpy(StringRef path) {
   return array;
 }
 
-Array Array::read(StringRef path) {
+Array Array::read(StringRef path, int32_t wanted) {
   if (!path.ends_with(".pb"))
-    return readNpy(path);
+    return readNpy(path, wanted);
   llvm::Expected<ElementsAttr> elements = importTensor(path, getContext());
   if (!elements)
     exitWithError(path + ": " + llvm::toString(elements.takeError()));

@@ -13,8 +13,10 @@
 namespace mlir::onnx_lite {
 
 struct Array {
-  /// Reads a .npy or .pb file. Exits if that fails.
-  static Array read(StringRef path);
+  /// Reads a .npy or .pb file. Exits if that fails. NumPy saves the types that
+  /// it
+  /// lacks as plain bytes, which are taken to be of type `wanted`.
+  static Array read(StringRef path, int32_t wanted);
   /// Floats between -1 and 1, and integers that are 0 or 1.
   static Array generate(int32_t type, ArrayRef<int64_t> shape,
                         std::mt19937 &random);

@@ -12,7 +12,6 @@ if(ONNX_LITE_SANITIZE)
   target_link_options(OnnxLiteOptions INTERFACE -fsanitize=address,undefined)
 endif()
 
-
 # Parsing MLIR's headers is most of a file's compile time, so they are parsed
 # once, for this target, and every other target reuses the result.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")

@@ -12,7 +12,8 @@ endif()
 # onnx_lite_add_model(<name> <file> [OPTIONS <option>...])
 #
 # Adds the static library <name>, which provides the header <name>.h. It is built
-# again when the model, its external data, the options or the compiler change.
+# again when the model, its external data, the options or the compiler change. If its
+# weights get a file of their own, that is ${<name>_WEIGHTS_FILE}.
 function(onnx_lite_add_model name file)
   cmake_parse_arguments(PARSE_ARGV 2 ARG "" "" OPTIONS)
   cmake_path(ABSOLUTE_PATH file)
@@ -29,4 +30,5 @@ function(onnx_lite_add_model name file)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
   target_include_directories(${name} INTERFACE ${folder})
   target_link_libraries(${name} INTERFACE m Threads::Threads)
+  set(${name}_WEIGHTS_FILE ${stem}.weights PARENT_SCOPE)
 endfunction()

@@ -7,6 +7,7 @@ from onnx import TensorProto, helper
 
 from graphs import Generator, Graph, Unsuitable
 from layers import LAYERS
+from sharing import SHARING
 from shortcuts import SHORTCUTS
 
 
@@ -233,11 +234,12 @@ WITH_SPECIALS = (
     control_flow,
 )
 ALL = (*WITH_SPECIALS, unary, binary, gate, normalize, matmul, convolve, convolve, pool, quantized)
+#: By the last digit of the seed.
+EXTRA = {0: LAYERS, 5: LAYERS, 2: SHORTCUTS, 3: SHORTCUTS, 4: SHARING}
 
 
 def generate(seed: int) -> Graph:
     generator = Generator(seed)
     if generator.has_specials:
         return generator.build(WITH_SPECIALS)
-    extra = LAYERS if seed % 5 == 0 else SHORTCUTS if seed % 10 in (2, 3) else ()
-    return generator.build(ALL + 3 * extra)
+    return generator.build(ALL + 3 * EXTRA.get(seed % 10, ()))

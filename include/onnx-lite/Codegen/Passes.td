@@ -4,7 +4,6 @@
 #define ONNX_LITE_CODEGEN_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
-include "onnx-lite/Codegen/Memory.td"
 
 def ShareConcats : Pass<"onnx-lite-share-concats", "func::FuncOp"> {
   let summary = "Puts a concatenation that begins a later one in its buffer";
@@ -19,7 +18,7 @@ def UseWinograd : Pass<"onnx-lite-use-winograd", "func::FuncOp"> {
   let description = [{
     A convolution becomes an input transform, a batch of matrix products and an
     output transform. The cost model counts the bytes of the enlarged weights as
-        well as the multiplications, and picks a tile for each of up to three axes, or
+    well as the multiplications, and picks a tile for each of up to three axes, or
     none, within a bound on the rounding error. Any filter, stride, dilation and
     groups will do. Convolutions of bytes are rewritten in whole numbers, and stay
     exact.
@@ -38,7 +37,7 @@ def PackOperands : Pass<"onnx-lite-pack-operands", "func::FuncOp"> {
 
     Bytes are multiplied four at a time if the CPU can do so exactly, or if the
     weights can be arranged so that it does. Otherwise they become 16-bit
-        integers, whose products Winograd's inner product halves. A convolution of few
+    integers, whose products Winograd's inner product halves. A convolution of few
     channels takes its groups from neighbouring taps.
   }];
 }
@@ -49,6 +48,7 @@ def FuseStages : Pass<"onnx-lite-fuse-stages", "func::FuncOp"> {
     Marks with `onnx_lite.store` the ops whose results go to memory. Every other
     op is computed where it is read. A stored op with all that it computes is a
     stage: at most one reduction, what feeds that, and its elementwise epilogue.
+    The marks that the rewrites above left on their own ops stay.
   }];
   let options = [Option<"fuse", "fuse", "bool", "true",
                         "If false, every op is a stage of its own">];
@@ -96,7 +96,7 @@ def TileAndVectorize : Pass<"onnx-lite-tile-and-vectorize", "func::FuncOp"> {
     Replaces the linalg ops by an `scf.forall` over tasks, loops over register
     tiles, and vector ops on buffers. Kernels with no schedule are left alone.
   }];
-  let options = [Option<"contract", "contract", "bool", "true",
+  let options = [Option<"allowFma", "allow-fma", "bool", "true",
                         "Allow fused multiply-add">];
   let dependentDialects = [
     "LLVM::LLVMDialect", "memref::MemRefDialect", "scf::SCFDialect",
@@ -117,11 +117,51 @@ def LowerToLoops : Pass<"onnx-lite-lower-to-loops", "func::FuncOp"> {
   let summary = "Lowers a kernel to plain loops with upstream's passes alone";
   let description = [{
     One-shot bufferization and linalg's own loops share no code with the tuned
-    path, which makes them its oracle.
+    path, which makes them its oracle. Linalg cannot say `scatter` and `scan`,
+    so those two are tiled even at `-O0`, an element at a time.
   }];
   let dependentDialects = [
     "affine::AffineDialect", "bufferization::BufferizationDialect",
     "linalg::LinalgDialect", "memref::MemRefDialect", "scf::SCFDialect"
+  ];
+}
+
+def BufferizeEntry : Pass<"onnx-lite-bufferize-entry", "ModuleOp"> {
+  let summary = "Turns the entry's tensors into buffers and launches into calls";
+  let description = [{
+    The kernels must take buffers already. Reshapes become views, and each
+    buffer is released after its last use. A launch updates its output in place
+    if nothing else can read that: where this is not known, as for a value that
+    a loop carries, the reference count decides at run time. Results are
+    computed in the caller's buffers.
+  }];
+  let dependentDialects = [
+    "::mlir::memref::MemRefDialect", "::mlir::onnx_lite::OnnxLiteDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
+def PlanMemory : Pass<"onnx-lite-plan-memory", "ModuleOp"> {
+  let summary = "Gives buffers of static size their offsets in one arena";
+  let description = [{
+    Buffers whose lifetimes do not overlap share memory, and the memory that was
+    freed last is preferred, since it is the likeliest to be in a cache. A buffer
+    that leaves its block or that a runtime function sees stays on the heap.
+
+    Weights get their offsets too, in the order in which they are first used.
+  }];
+}
+
+def DispatchTasks : Pass<"onnx-lite-dispatch-tasks", "ModuleOp"> {
+  let summary = "Makes kernels run a range of tasks in given scratch memory";
+  let description = [{
+    A kernel's `scf.forall` becomes a loop over a range, and its allocations
+    become parts of the thread's scratch memory. Each call becomes a `dispatch`,
+    which computes how many tasks there are and how much memory they need.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::onnx_lite::OnnxLiteDialect", "::mlir::scf::SCFDialect"
   ];
 }
 

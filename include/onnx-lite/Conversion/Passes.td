@@ -51,12 +51,11 @@ def ConvertToLLVM : Pass<"convert-onnx-lite-to-llvm", "::mlir::ModuleOp"> {
     The entry function and the kernels get the signatures that it expects.
     If the module has `onnx_lite.profile`, each dispatch is timed.
   }];
-  
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
     "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
-    "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect",
-    "::mlir::vector::VectorDialect"
+    "::mlir::onnx_lite::OnnxLiteDialect", "::mlir::scf::SCFDialect",
+    "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
   ];
 }
 

@@ -12,6 +12,9 @@ include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "onnx-lite/Dialect/OnnxLiteDialect.td"
 
+def OnnxLite_Counted : Type<CPred<"::mlir::onnx_lite::isCounted($_self)">,
+                            "buffer or boxed value">;
+
 def AllocOp : OnnxLite_Op<"alloc"> {
   let summary = "a new, uninitialized buffer";
   let description = [{
@@ -68,13 +71,13 @@ def UniqueOp : OnnxLite_Op<"unique", [AllTypesMatch<["source", "result"]>]> {
 
 def RetainOp : OnnxLite_Op<"retain"> {
   let summary = "adds a reference to a buffer or a boxed value";
-  let arguments = (ins AnyType:$value);
+  let arguments = (ins OnnxLite_Counted:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
 def ReleaseOp : OnnxLite_Op<"release"> {
   let summary = "drops a reference, and frees the memory with the last one";
-  let arguments = (ins AnyType:$value);
+  let arguments = (ins OnnxLite_Counted:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
@@ -88,8 +91,8 @@ def DispatchOp : OnnxLite_Op<"dispatch",
   let arguments = (ins FlatSymbolRefAttr:$kernel, Index:$tasks, Index:$scratch,
                        Variadic<AnyTypeOf<[AnyMemRef, Index]>>:$arguments);
   let assemblyFormat = [{
-    $kernel `(` $arguments `)` `tasks` $tasks `scratch` $scratch attr-dict `:`
-    type($arguments)
+    $kernel `(` $arguments `)` `tasks` $tasks `scratch` $scratch attr-dict
+    (`:` type($arguments)^)?
   }];
 }
 

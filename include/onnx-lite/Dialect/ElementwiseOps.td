@@ -116,16 +116,35 @@ def CastOp : OnnxLite_ConvertOp<"cast",
                        UnitAttr:$relaxed);
 }
 def BitcastOp : OnnxLite_ConvertOp<"bitcast",
-    "the same bytes as another type of the same size", AnyType> {
+    "the same bytes as another type of the same size", OnnxLite_Element> {
   let hasVerifier = 1;
+}
+
+def QuantizeOp : OnnxLite_ElementwiseOp<"quantize",
+    "round(steps) + zero, saturated to the result's type",
+    [AllShapesMatch<["steps", "zero", "result"]>]> {
+  let description = [{
+    Ties go to even, and NaN gives the lowest value. `zero` must be a value of
+    the result's type.
+  }];
+  let arguments = (ins RankedTensorOf<[F32]>:$steps,
+                       RankedTensorOf<[I32]>:$zero);
+  let results = (outs RankedTensorOf<[I8, UI8, I16, UI16]>:$result);
+  let assemblyFormat = [{
+    $steps `,` $zero attr-dict `:` type($steps) `,` type($zero) `to` type($result)
+  }];
+  let extraClassDeclaration = [{
+    /// The least and the greatest value of the result's type.
+    std::pair<int32_t, int32_t> getRange();
+  }];
 }
 
 def WhereOp : OnnxLite_ElementwiseOp<"where", "condition ? onTrue : onFalse",
     [AllTypesMatch<["onTrue", "onFalse", "result"]>,
      OnnxLite_IsMaskOf<"condition", "result">]> {
   let arguments = (ins RankedTensorOf<[I1]>:$condition,
-                       AnyRankedTensor:$onTrue, AnyRankedTensor:$onFalse);
-  let results = (outs AnyRankedTensor:$result);
+                       OnnxLite_Tensor:$onTrue, OnnxLite_Tensor:$onFalse);
+  let results = (outs OnnxLite_Tensor:$result);
   let assemblyFormat =
       "$condition `,` $onTrue `,` $onFalse attr-dict `:` type($result)";
 }

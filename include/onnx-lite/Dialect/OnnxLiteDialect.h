@@ -3,6 +3,7 @@
 #ifndef ONNX_LITE_DIALECT_ONNXLITEDIALECT_H
 #define ONNX_LITE_DIALECT_ONNXLITEDIALECT_H
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -15,25 +16,15 @@
 
 namespace mlir::onnx_lite {
 
-/// On the entry function's arguments and results: the name in the model.
-constexpr llvm::StringLiteral kNameAttr = "onnx_lite.name";
-/// On the same: one string for each dimension, empty if it has no name. Inputs'
-/// dimensions that share a name are checked to be equal on each call.
-constexpr llvm::StringLiteral kDimsAttr = "onnx_lite.dims";
-/// On the same, once lowering has erased signedness: the type that users see.
-constexpr llvm::StringLiteral kTypeAttr = "onnx_lite.type";
-/// On an argument that the caller may leave out: its default, as elements.
-constexpr llvm::StringLiteral kDefaultAttr = "onnx_lite.default";
-
-/// On the module: how many nodes of each operator the model's graph has.
-constexpr llvm::StringLiteral kOperatorCountsAttr = "onnx_lite.operators";
-
 /// The highest rank that a model's tensors may have.
 constexpr int64_t kMaxRank = 16;
 
 /// Whether values of `type` are descriptors whose rank is known only at run
 /// time: sequences, optionals and unranked tensors.
 bool isBoxed(Type type);
+
+/// Checks that the descriptors of the C interface can hold each of `types`.
+LogicalResult verifyPassable(Operation *op, TypeRange types);
 
 /// The signless type that holds an element of `type` in memory: bool and the
 /// types narrower than 16 bits are i8, and strings are i64.
@@ -49,6 +40,10 @@ Type getTypeFromOnnx(MLIRContext *context, int32_t code);
 
 /// The code of the elements in a tensor, a buffer, a sequence or an optional.
 int32_t getOnnxElementType(Type type);
+
+/// The arithmetic by which `combiner` joins two elements of `type`.
+arith::AtomicRMWKind getArithKind(Combiner combiner, Type type,
+                                  bool isUnsigned);
 
 /// Erases the ops in `root` that nothing needs, whole chains at a time.
 void eraseDeadOps(Operation *root);

@@ -59,6 +59,10 @@ def OnnxLite_OptionalType : OnnxLite_Type<"Optional", "optional"> {
   let assemblyFormat = "`<` $valueType `>`";
 }
 
+def OnnxLite_Element : AnyTypeOf<
+    [AnyInteger, AnyFloat, AnyComplex, OnnxLite_StringType], "number or string">;
+def OnnxLite_Tensor : RankedTensorOf<[OnnxLite_Element]>;
+
 def OnnxLite_Combiner
     : I32EnumAttr<"Combiner", "how two elements become one", [
     I32EnumAttrCase<"Sum", 0, "sum">,

@@ -37,25 +37,24 @@ def CallOp : OnnxLite_Op<"call"> {
   let hasVerifier = 1;
 }
 
-def LaunchOp : OnnxLite_Op<"launch", [Pure, AttrSizedOperandSegments,
-    DestinationStyleOpInterface,
+def LaunchOp : OnnxLite_Op<"launch", [Pure, DestinationStyleOpInterface,
+    AllTypesMatch<["output", "result"]>,
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "runs an outlined kernel";
   let description = [{
-    The kernel is a private function of `inputs` and then `outputs`. Inputs are
-    tensors and `index` values. Each result is its output with the kernel's
-    writes applied; an output is a `tensor.empty` unless the kernel writes only
-    part of it.
+    The kernel is a private function of `inputs` and then `output`. The result
+    is `output` with the kernel's writes applied. That is a `tensor.empty`,
+    unless the kernel writes only part of it.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<AnyType>:$inputs,
-                       Variadic<AnyRankedTensor>:$outputs);
-  let results = (outs Variadic<AnyRankedTensor>:$results);
+                       OnnxLite_Tensor:$output);
+  let results = (outs OnnxLite_Tensor:$result);
   let assemblyFormat = [{
-    $kernel `(` $inputs `)` `into` `(` $outputs `)` attr-dict `:`
-    `(` type($inputs) `)` `into` `(` type($outputs) `)` `->` type($results)
+    $kernel `(` ($inputs^ `:` type($inputs))? `)` `into` $output attr-dict `:`
+    type($result)
   }];
   let extraClassDeclaration = [{
-    MutableOperandRange getDpsInitsMutable() { return getOutputsMutable(); }
+    MutableOperandRange getDpsInitsMutable() { return getOutputMutable(); }
   }];
 }
 

@@ -12,7 +12,7 @@ class OnnxLite_TensorOp<string mnemonic, list<Trait> traits = []>
     : OnnxLite_Op<mnemonic, traits # [Pure,
           DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
                                     ["reifyResultShapes"]>]> {
-  let results = (outs AnyRankedTensor:$result);
+  let results = (outs OnnxLite_Tensor:$result);
   let hasVerifier = 1;
 }
 
@@ -24,7 +24,7 @@ def ConstantOp : OnnxLite_Op<"constant",
     blobs, which can be freed and which LLVM's optimizer never sees.
   }];
   let arguments = (ins ElementsAttr:$value);
-  let results = (outs AnyStaticShapeTensor:$result);
+  let results = (outs StaticShapeTensorOf<[OnnxLite_Element]>:$result);
   let assemblyFormat = "attr-dict $value";
   let hasFolder = 1;
   let hasVerifier = 1;
@@ -41,7 +41,7 @@ def ReshapeOp : OnnxLite_TensorOp<"reshape"> {
   let description = [{
     `sizes` holds one value for each dynamic dimension of the result.
   }];
-  let arguments = (ins AnyRankedTensor:$input, Variadic<Index>:$sizes);
+  let arguments = (ins OnnxLite_Tensor:$input, Variadic<Index>:$sizes);
   let assemblyFormat = [{
     $input (`sizes` `(` $sizes^ `)`)? attr-dict `:`
     type($input) `to` type($result)
@@ -56,7 +56,7 @@ def BroadcastOp : OnnxLite_TensorOp<"broadcast"> {
     order. It must have that size, or the static size 1. `sizes` holds one value
     for each dynamic dimension of the result.
   }];
-  let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$dims,
+  let arguments = (ins OnnxLite_Tensor:$input, DenseI64ArrayAttr:$dims,
                        Variadic<Index>:$sizes);
   let assemblyFormat = [{
     $input `dims` $dims (`sizes` `(` $sizes^ `)`)? attr-dict `:`
@@ -67,7 +67,7 @@ def BroadcastOp : OnnxLite_TensorOp<"broadcast"> {
 
 def TransposeOp : OnnxLite_TensorOp<"transpose"> {
   let summary = "result dimension `i` is input dimension `permutation[i]`";
-  let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$permutation);
+  let arguments = (ins OnnxLite_Tensor:$input, DenseI64ArrayAttr:$permutation);
   let builders = [OpBuilder<(ins "::mlir::Value":$input,
                                  "::llvm::ArrayRef<int64_t>":$permutation)>];
   let assemblyFormat = [{
@@ -82,7 +82,7 @@ def SliceOp : OnnxLite_TensorOp<"slice", [AttrSizedOperandSegments]> {
     Every element read must exist. A stride may be negative, and a run-time
     stride may be 0, which broadcasts a size that only then turns out to be 1.
   }];
-  let arguments = (ins AnyRankedTensor:$input, Variadic<Index>:$offsets,
+  let arguments = (ins OnnxLite_Tensor:$input, Variadic<Index>:$offsets,
       Variadic<Index>:$sizes, Variadic<Index>:$strides,
       DenseI64ArrayAttr:$static_offsets, DenseI64ArrayAttr:$static_sizes,
       DenseI64ArrayAttr:$static_strides);
@@ -107,7 +107,7 @@ def SliceOp : OnnxLite_TensorOp<"slice", [AttrSizedOperandSegments]> {
 def PadOp : OnnxLite_TensorOp<"pad", [AttrSizedOperandSegments]> {
   let summary = "surrounds a tensor with copies of a rank-0 `value`";
   let description = [{ The amounts are not negative. }];
-  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$value,
+  let arguments = (ins OnnxLite_Tensor:$input, OnnxLite_Tensor:$value,
       Variadic<Index>:$low, Variadic<Index>:$high,
       DenseI64ArrayAttr:$static_low, DenseI64ArrayAttr:$static_high);
   let builders = [OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$input,
@@ -127,7 +127,7 @@ def PadOp : OnnxLite_TensorOp<"pad", [AttrSizedOperandSegments]> {
 
 def ConcatOp : OnnxLite_TensorOp<"concat"> {
   let summary = "joins tensors along one axis";
-  let arguments = (ins Variadic<AnyRankedTensor>:$inputs, I64Attr:$axis);
+  let arguments = (ins Variadic<OnnxLite_Tensor>:$inputs, I64Attr:$axis);
   let assemblyFormat = [{
     $inputs `axis` $axis attr-dict `:` type($inputs) `to` type($result)
   }];
@@ -142,7 +142,7 @@ def GatherOp : OnnxLite_TensorOp<"gather"> {
     the index from the next of `indices`, which are i64 tensors of the result's
     shape. There is at least one. An index out of range is clamped.
   }];
-  let arguments = (ins AnyRankedTensor:$input,
+  let arguments = (ins OnnxLite_Tensor:$input,
       Variadic<RankedTensorOf<[I64]>>:$indices, DenseI64ArrayAttr:$dims);
   let assemblyFormat = [{
     $input `[` $indices `]` `dims` $dims attr-dict `:`
@@ -161,7 +161,7 @@ def ScatterOp : OnnxLite_TensorOp<"scatter",
     `is_unsigned` keeps the meaning of `min` and `max` once lowering has erased
     signedness from the types.
   }];
-  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$updates,
+  let arguments = (ins OnnxLite_Tensor:$input, OnnxLite_Tensor:$updates,
       Variadic<RankedTensorOf<[I64]>>:$indices, DenseI64ArrayAttr:$dims,
       OptionalAttr<OnnxLite_Combiner>:$combiner, UnitAttr:$is_unsigned);
   let assemblyFormat = [{
@@ -175,7 +175,7 @@ def ReduceOp : OnnxLite_TensorOp<"reduce"> {
   let description = [{
     The order is free. float16 and bfloat16 accumulate in float32.
   }];
-  let arguments = (ins OnnxLite_Combiner:$combiner, AnyRankedTensor:$input,
+  let arguments = (ins OnnxLite_Combiner:$combiner, OnnxLite_Tensor:$input,
                        DenseI64ArrayAttr:$axes);
   let assemblyFormat = [{
     $combiner $input `axes` $axes attr-dict `:` type($input) `to` type($result)
@@ -184,7 +184,7 @@ def ReduceOp : OnnxLite_TensorOp<"reduce"> {
 
 def ScanOp : OnnxLite_TensorOp<"scan", [AllTypesMatch<["input", "result"]>]> {
   let summary = "the inclusive running `sum` or `product` along one axis";
-  let arguments = (ins OnnxLite_Combiner:$combiner, AnyRankedTensor:$input,
+  let arguments = (ins OnnxLite_Combiner:$combiner, OnnxLite_Tensor:$input,
                        I64Attr:$axis);
   let assemblyFormat =
       "$combiner $input `axis` $axis attr-dict `:` type($input)";
@@ -197,7 +197,7 @@ def GemmOp : OnnxLite_TensorOp<"gemm"> {
     Operands narrower than the result are widened first, each by its own
     signedness. Transposes, scaling and a bias are ops of their own, and fuse.
   }];
-  let arguments = (ins AnyRankedTensor:$lhs, AnyRankedTensor:$rhs);
+  let arguments = (ins OnnxLite_Tensor:$lhs, OnnxLite_Tensor:$rhs);
   let assemblyFormat = [{
     $lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs) `to` type($result)
   }];
@@ -209,7 +209,7 @@ def ConvOp : OnnxLite_TensorOp<"conv"> {
     `input` is `[n, spatial..., c]`, `weights` is `[window..., c / groups, m]`
     and the result is `[n, spatial..., m]`. Types widen as in `gemm`.
   }];
-  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$weights,
+  let arguments = (ins OnnxLite_Tensor:$input, OnnxLite_Tensor:$weights,
       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
       DefaultValuedAttr<I64Attr, "1">:$groups);
   let assemblyFormat = [{
@@ -220,7 +220,7 @@ def ConvOp : OnnxLite_TensorOp<"conv"> {
 
 def PoolOp : OnnxLite_TensorOp<"pool"> {
   let summary = "combines each window of `[n, spatial..., c]`, without padding";
-  let arguments = (ins OnnxLite_Combiner:$combiner, AnyRankedTensor:$input,
+  let arguments = (ins OnnxLite_Combiner:$combiner, OnnxLite_Tensor:$input,
       DenseI64ArrayAttr:$window, DenseI64ArrayAttr:$strides,
       DenseI64ArrayAttr:$dilations);
   let assemblyFormat = [{

@@ -26,14 +26,19 @@ struct CompileOptions {
   std::string triple, cpu, features;
   Output output = Output::Object;
   WeightsPlace weights = WeightsPlace::Automatic;
+  /// If not empty, gets a rule for Make that lists the files that were read.
+  std::string depfile;
   bool optimize = true;
   bool isSingleThreaded = false;
   bool profile = false;
   /// Runs the verifier after every pass.
   bool verifyEach = false;
-  /// Is told of each stage as it begins, and of an empty one before any output.
+  /// Is told of each phase as it begins, and of an empty one before any output.
   std::function<void(StringRef)> report;
 };
+
+/// Whether `input` is read as MLIR rather than imported.
+bool isMLIRFile(StringRef input);
 
 /// Compiles an ONNX or MLIR file. On failure it prints diagnostics to standard
 /// error and writes nothing.

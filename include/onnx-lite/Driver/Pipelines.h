@@ -1,4 +1,4 @@
-// The compiler's stages, each as a pipeline of passes.
+// The compiler's phases, each as a pipeline of passes.
 
 #ifndef ONNX_LITE_DRIVER_PIPELINES_H
 #define ONNX_LITE_DRIVER_PIPELINES_H

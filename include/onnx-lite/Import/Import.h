@@ -14,6 +14,12 @@
 namespace mlir::onnx_lite {
 
 struct ImportOptions {
+  /// Whether any is set that changes what the model computes or takes.
+  bool changesModel() const {
+    return !dims.empty() || !inputShapes.empty() || !extraOutputs.empty() ||
+           !customOps.empty() || freezeInitializers || trace;
+  }
+
   /// Names the entry function, and so the exported symbols.
   std::string name;
   /// Sizes for named dimensions.
@@ -28,6 +34,9 @@ struct ImportOptions {
   bool freezeInitializers = false;
   /// Prints each node's outputs' type, shape and range when the model runs.
   bool trace = false;
+  /// Lets Conv, Gemm and MatMul multiply the integers that their operands were
+  /// dequantized from.
+  bool multipliesIntegers = true;
   /// Is told of each file of external data that the model reads.
   std::function<void(StringRef)> noteFile;
   /// Computes a tensor that depends on constants alone, for the few values that

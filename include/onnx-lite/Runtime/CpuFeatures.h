@@ -44,12 +44,24 @@ constexpr CpuFeature kX86Features[] = {
     {"avx512bf16", Leaf7Sub1Eax, 5}, {"lzcnt", ExtendedEcx, 5},
     {"sse4a", ExtendedEcx, 6},       {"xop", ExtendedEcx, 11},
     {"fma4", ExtendedEcx, 16},       {"tbm", ExtendedEcx, 21},
+    {"avxifma", Leaf7Sub1Eax, 23},
 };
 
 constexpr CpuFeature kAArch64Features[] = {
-    {"fullfp16", HwCap, 10}, {"rdm", HwCap, 12},     {"fp16fml", HwCap, 23},
-    {"sha3", HwCap, 17},     {"dotprod", HwCap, 20}, {"sve", HwCap, 22},
-    {"sve2", HwCap2, 1},     {"i8mm", HwCap2, 13},   {"bf16", HwCap2, 14},
+    {"fullfp16", HwCap, 10},  {"rdm", HwCap, 12},     {"fp16fml", HwCap, 23},
+    {"sha3", HwCap, 17},      {"dotprod", HwCap, 20}, {"sve", HwCap, 22},
+    {"sve2", HwCap2, 1},      {"i8mm", HwCap2, 13},   {"bf16", HwCap2, 14},
+    {"complxnum", HwCap, 14}, {"fptoint", HwCap2, 8},
+};
+
+/// The newer ones that it may use too. No model checks for them, so the
+/// compiler turns them off.
+constexpr const char *kUnusedFeatures[] = {
+    "avx10.2",   "avxneconvert", "avxvnniint16", "avxvnniint8", "ccmp",
+    "cf",        "egpr",         "ndd",          "nf",          "ppx",
+    "push2pop2", "zu",           "cmpbr",        "cpa",         "cssc",
+    "faminmax",  "fprcvt",       "mops",         "sme",         "sve-b16b16",
+    "sve2p1",
 };
 
 } // namespace onnx_lite::runtime

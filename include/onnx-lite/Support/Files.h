@@ -20,6 +20,7 @@ public:
       : path(std::exchange(other.path, {})) {}
   ~ScratchFolder();
 
+  /// The file is also removed if a signal ends the process.
   std::string getPath(const Twine &name) const;
 
 private:
@@ -35,15 +36,22 @@ public:
   OutputFiles(const OutputFiles &) = delete;
   ~OutputFiles();
 
-  /// "-" is standard output. That and devices are written at once.
+  /// Makes `add` refuse this file, by whatever path it is named.
+  void protect(StringRef input) { inputs.emplace_back(input); }
+  /// A stream is written at once.
   llvm::Error add(StringRef path,
                   function_ref<llvm::Error(raw_ostream &)> write);
   llvm::Error commit();
 
 private:
+  std::vector<std::string> inputs;
   std::vector<std::pair<llvm::sys::fs::TempFile, std::string>> pending;
 };
 
+/// Whether `path` is "-", for standard output, or a device or a pipe.
+bool isStream(StringRef path);
+
+/// Unlike `llvm::writeToOutput`, this reports a full disk and spares devices.
 llvm::Error writeFile(StringRef path, function_ref<void(raw_ostream &)> write);
 
 } // namespace mlir::onnx_lite

@@ -22,6 +22,8 @@ struct Cpu {
   std::string triple, name, features;
 
   int64_t vectorBytes = 16;
+  /// The most 32-bit elements that a vector holds on any CPU.
+  static constexpr int64_t kMaxLanes = 16;
   int64_t vectorRegisters = 16;
   bool hasFusedMultiplyAdd = false;
   /// The size of the narrowest elements that can be loaded under a mask.

@@ -24,8 +24,8 @@ generateCode(ModuleOp module, const Cpu &cpu, const ModelInfo *model,
 llvm::Error link(ArrayRef<std::string> objects, const ModelInfo &model,
                  const Cpu &cpu, bool isShared, raw_ostream &out);
 
-/// Writes the weights, freeing each, and returns their checksum.
-uint64_t writeWeights(const ModelInfo &model, raw_ostream &out);
+/// Writes the weights, freeing each, and then their checksum, which it returns.
+uint64_t writeWeightsFile(const ModelInfo &model, raw_ostream &out);
 
 /// The runtime's archive for `cpu`'s architecture.
 llvm::MemoryBufferRef getRuntimeArchive(const Cpu &cpu);

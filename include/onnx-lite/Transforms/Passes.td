@@ -30,6 +30,7 @@ def Simplify : Pass<"onnx-lite-simplify", "::mlir::func::FuncOp"> {
     - Multiplies by the reciprocal of a constant divisor, if that is exact, the
       quotient goes into `erf`, `sigmoid` or `tanh`, or it requantizes a product.
       In that case the product's scale and bias are multiplied instead.
+    - Rounds and clamps, in floats, what is quantized only to be dequantized.
     - Drops the taps of a filter that see only padding.
     - Turns a product with a sigmoid into one division.
     - Pads an image of few channels before it is made channels-last.

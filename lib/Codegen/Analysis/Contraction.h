@@ -1,4 +1,4 @@
-// Recognises matrix products and convolutions, and sizes their register tile.
+// Recognises matrix products and convolutions.
 
 #ifndef ONNX_LITE_LIB_CODEGEN_ANALYSIS_CONTRACTION_H
 #define ONNX_LITE_LIB_CODEGEN_ANALYSIS_CONTRACTION_H
@@ -7,10 +7,6 @@
 #include "onnx-lite/Target/Cpu.h"
 
 namespace mlir::onnx_lite {
-
-/// On a contraction of bytes: for how many steps its products can be summed in
-/// 16 bits; see AvoidSaturation.h.
-constexpr StringLiteral kNarrowStepsAttr = "onnx_lite.narrow_steps";
 
 /// With no more columns than this, dot products along the reduction waste fewer
 /// lanes than a register tile does.
@@ -32,25 +28,20 @@ struct Contraction {
   /// How many consecutive products one instruction adds to a lane. The right
   /// operand is packed so that these are neighbours.
   int64_t dotLength = 1;
-  /// 2 if each step of the reduction reads both operands twice; see
-  /// PairProducts.h.
+  /// See `countHalves`.
   int64_t halves = 1;
   /// The value of `onnx_lite.narrow_steps`, or 0.
   int64_t narrowSteps = 0;
 };
 
+/// 2 if each step of the contraction `op` reads both operands twice, and
+/// otherwise 1; see PairProducts.h. The inputs are left and right in turn.
+inline int64_t countHalves(linalg::GenericOp op) {
+  return op.getNumDpsInputs() / 2;
+}
+
 /// The op by which the body of `op` widens its input `number`, if any.
 Operation *getExtension(linalg::GenericOp op, unsigned number);
-
-struct RegisterTile {
-  int64_t rows, vectors;
-};
-
-/// The number of elements of `type` that stages put in a vector.
-int64_t getLaneCount(const Cpu &cpu, Type type);
-
-/// The tile that computes `contraction` in the fewest cycles.
-RegisterTile chooseRegisterTile(const Cpu &cpu, const Contraction &contraction);
 
 } // namespace mlir::onnx_lite
 

@@ -69,6 +69,51 @@ static void writeFields(Operation *op, StringRef name, const Schedule &schedule,
   op->setAttr(name, values.getDictionary(op->getContext()));
 }
 
+template <typename Schedule>
+static LogicalResult verifyFields(Operation *op, StringRef name,
+                                  ArrayRef<Field<Schedule>> fields) {
+  auto dictionary = op->getAttrOfType<DictionaryAttr>(name);
+  if (!dictionary)
+    return success();
+  for (NamedAttribute entry : dictionary) {
+    const auto *field = llvm::find_if(fields, [&](const Field<Schedule> &each) {
+      return each.name == entry.getName().getValue();
+    });
+    if (field == fields.end())
+      return op->emitError() << name << " has no field " << entry.getName();
+    // Each default is also the least value.
+    int64_t least = Schedule().*field->member;
+    auto value = dyn_cast<IntegerAttr>(entry.getValue());
+    if (!value || value.getInt() < least)
+      return op->emitError()
+             << name << " needs " << entry.getName() << " to be at least "
+             << least << ", not " << entry.getValue();
+  }
+  return success();
+}
+
+LogicalResult onnx_lite::verifySchedule(Operation *result, int64_t rank,
+                                        const TaskSchedule &tasks) {
+  if (failed(verifyFields<TaskSchedule>(result, kTasksAttr, kTaskFields)) ||
+      failed(verifyFields<TileSchedule>(result, kTileAttr, kTileFields)))
+    return failure();
+  std::optional<TileSchedule> tile = TileSchedule::read(result);
+  if (!tile)
+    return result->emitError("a stage has no tile; choose the schedules first");
+  std::array dims{int64_t{0}, tasks.firstRow, tasks.firstMiddle,
+                  tile->firstColumn, rank};
+  if (!llvm::is_sorted(dims))
+    return result->emitError("the batch, rows, middle and columns must begin "
+                             "in order, and within the rank, not at ")
+           << ArrayRef(dims);
+  if (tile->rows < 1 || tile->getWidth() < 1 || tasks.rows % tile->rows != 0 ||
+      tasks.columns % tile->getWidth() != 0)
+    return result->emitError() << "tiles of " << tile->rows << " x "
+                               << tile->getWidth() << " do not divide tasks of "
+                               << tasks.rows << " x " << tasks.columns;
+  return success();
+}
+
 std::optional<TaskSchedule> TaskSchedule::read(Operation *op) {
   return readFields<TaskSchedule>(op, kTasksAttr, kTaskFields);
 }

@@ -12,7 +12,8 @@ namespace mlir::onnx_lite {
 // share the first two. Vectors lie along the columns.
 
 /// How a kernel is cut into tasks: one batch position and a block of rows each.
-/// It is the attribute `onnx_lite.tasks` on the kernel's last stage.
+/// It is the attribute `onnx_lite.tasks` on the kernel's last stage. Grouping
+/// sets the dimensions that its stages share, and choose-schedules the rest.
 struct TaskSchedule {
   /// The dimensions at which the rows and the middle begin.
   int64_t firstRow = 0, firstMiddle = 0;
@@ -62,6 +63,7 @@ struct TileSchedule {
   /// those of the tile, or in a contraction, of its panel.
   int64_t transposes = 0;
 
+  int64_t getWidth() const { return vectors * lanes; }
   /// How many steps of the innermost reduction loop the tile takes at once.
   int64_t getStride() const {
     return dotLength * std::max<int64_t>(narrowSteps, 1);
@@ -70,6 +72,11 @@ struct TileSchedule {
   static std::optional<TileSchedule> read(Operation *op);
   void write(Operation *op) const;
 };
+
+/// Checks the schedule of the stage that ends in `result`, whose anchor has
+/// `rank` dimensions, in a kernel with `tasks`. Users may have edited both.
+LogicalResult verifySchedule(Operation *result, int64_t rank,
+                             const TaskSchedule &tasks);
 
 } // namespace mlir::onnx_lite
 

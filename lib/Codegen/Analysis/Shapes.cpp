@@ -2,11 +2,11 @@
 
 #include "Analysis/Shapes.h"
 
+#include "Analysis/Attributes.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "onnx-lite/Dialect/TensorOps.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;

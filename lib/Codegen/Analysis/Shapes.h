@@ -12,11 +12,6 @@ namespace mlir::onnx_lite {
 using Shape = SmallVector<IndexExpr, 4>;
 using Indices = SmallVector<IndexExpr, 4>;
 
-/// On a kernel's index argument: the value that the cost model assumes.
-constexpr StringLiteral kTypicalAttr = "onnx_lite.typical";
-/// On the same, if it can be negative.
-constexpr StringLiteral kSignedAttr = "onnx_lite.signed";
-
 class Shapes {
 public:
   explicit Shapes(func::FuncOp function);

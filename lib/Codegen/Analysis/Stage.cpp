@@ -3,8 +3,8 @@
 #include "Analysis/Stage.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-
 #include "mlir/Transforms/RegionUtils.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 
@@ -65,6 +65,16 @@ OpOperand *onnx_lite::getUpdatedOperand(Operation *op) {
   if (auto scatter = dyn_cast<ScatterOp>(op))
     return &scatter.getInputMutable();
   return nullptr;
+}
+
+Value onnx_lite::getUpdateSource(Operation *op) {
+  return op->getOperand(isa<ScatterOp>(op) ? 1 : 0);
+}
+
+std::optional<vector::CombiningKind>
+onnx_lite::getCombiningKind(linalg::GenericOp op) {
+  return linalg::getCombinerOpKind(
+      op.getBody()->getTerminator()->getOperand(0).getDefiningOp());
 }
 
 linalg::GenericOp onnx_lite::asReduction(Operation *op) {
@@ -129,7 +139,7 @@ Stage::Stage(Operation *result) : result(result), anchor(result->getResult(0)) {
 
   if (!reduction) {
     if (isUpdate(result)) {
-      anchor = result->getOperand(isa<ScatterOp>(result) ? 1 : 0);
+      anchor = getUpdateSource(result);
       epilogue.push_back(result);
     }
     return;

@@ -3,7 +3,9 @@
 #ifndef ONNX_LITE_LIB_CODEGEN_ANALYSIS_STAGE_H
 #define ONNX_LITE_LIB_CODEGEN_ANALYSIS_STAGE_H
 
+#include "Analysis/Attributes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "onnx-lite/Dialect/OnnxLiteDialect.h"
 
 namespace mlir::onnx_lite {
@@ -21,19 +23,6 @@ enum class Storage : uint8_t {
 Storage getStorage(Operation *op);
 void setStorage(Operation *op, Storage storage);
 
-/// On a small reduction against a table of constants: the first of the result's
-/// dimensions that are unrolled with it, up to the last, so that the table
-/// folds away.
-constexpr StringLiteral kUnrollAttr = "onnx_lite.unroll";
-
-/// On a contraction whose right operand is not stored, but computed a panel at
-/// a time by each task. Its last dimensions are the reduction and the columns.
-constexpr StringLiteral kPanelAttr = "onnx_lite.panel";
-
-/// On the op that widens packed weights. It is constant, yet is computed where
-/// it is read.
-constexpr StringLiteral kDecodeAttr = "onnx_lite.decode";
-
 /// Whether `op` computes a tensor in a way that kernels can hold.
 bool isKernelOp(Operation *op);
 /// Whether `op` only rearranges or repeats what it reads, so that computing it
@@ -45,8 +34,12 @@ bool changesInnermost(Operation *op);
 bool isUpdate(Operation *op);
 /// The destination, for those ops that keep what they do not write.
 OpOperand *getUpdatedOperand(Operation *op);
+/// What an update writes.
+Value getUpdateSource(Operation *op);
 /// `op`, if it is a generic with reduction loops.
 linalg::GenericOp asReduction(Operation *op);
+/// How the reduction `op` combines its terms, if that is one associative op.
+std::optional<vector::CombiningKind> getCombiningKind(linalg::GenericOp op);
 /// Whether the reduction `op` slides a window over its first operand.
 bool slidesWindow(linalg::GenericOp op);
 /// Whether `tensor` is read from a buffer rather than computed.

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/TensorOps.h"
+#include "onnx-lite/Target/Cpu.h"
 
 #include <set>
 
@@ -19,9 +20,11 @@ using namespace mlir::onnx_lite;
 
 /// Bounds a stage's code, which a tile repeats, and the vectorizer's recursion.
 static constexpr int64_t kMaxDepth = 96;
-/// The widest vector, in elements. A reshape that splits a dimension into
-/// multiples of this keeps every vector in one piece.
-static constexpr int64_t kWidestVector = 16;
+/// A gather repays transposing its source if it reads this fraction of it. A
+/// scattered vector costs about so many contiguous ones.
+static constexpr int64_t kGatheredFraction = 8;
+/// Enough elementwise steps for an interpolation to weigh what it has gathered.
+static constexpr int kMaxStepsAfterGather = 10;
 
 /// The kernel op that makes `use`, directly or from inside its region.
 static Operation *getReader(OpOperand &use) {
@@ -91,7 +94,7 @@ bool Fuser::keepsVectorsWhole(ReshapeOp op) {
   };
   IndexExpr from = getInnermost(op.getInput()), to = getInnermost(op);
   return to.divideExactly(from) || (from.divideExactly(to) && to.isConstant() &&
-                                    to.divideExactly(kWidestVector));
+                                    to.divideExactly(Cpu::kMaxLanes));
 }
 
 bool Fuser::onlySplits(ReshapeOp op) {
@@ -206,7 +209,7 @@ bool Fuser::gathersRows(OpOperand &use) {
   auto column = extract.getIndices().back().getDefiningOp<linalg::IndexOp>();
   auto reader = extract->getParentOfType<linalg::GenericOp>();
   return column && column.getDim() + 1 == reader.getNumLoops() &&
-         8 * shapes.estimateBytes(reader.getResult(0)) >=
+         kGatheredFraction * shapes.estimateBytes(reader.getResult(0)) >=
              shapes.estimateBytes(use.get());
 }
 
@@ -220,7 +223,7 @@ bool Fuser::isExpansion(Operation *op) {
 }
 
 /// Whether `op`, or one of the few elementwise steps before it, gathers.
-static bool gathers(Operation *op, int steps = 10) {
+static bool gathers(Operation *op, int steps = kMaxStepsAfterGather) {
   auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
   if (!generic || isView(op) || asReduction(op) || steps == 0)
     return false;

@@ -1,8 +1,8 @@
 // Puts stages that can run on the same block of rows into one kernel.
 
-#include "Analysis/Contraction.h"
+#include "Analysis/RegisterTile.h"
 #include "Analysis/Schedule.h"
-#include "Tiling/Tracer.h"
+#include "Vectorize/Tracer.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 
@@ -16,9 +16,7 @@ using namespace mlir::onnx_lite;
 
 /// A kernel's time to compile grows faster than its size.
 static constexpr int64_t kMaxStages = 10;
-/// With fewer rows than this, a block reloads its weights too often, and with
-/// fewer blocks, threads wait.
-static constexpr int64_t kMinContractionRows = 18;
+/// With fewer blocks of rows than this, threads wait.
 static constexpr int64_t kMinBlocks = 4;
 
 namespace {
@@ -82,7 +80,6 @@ Group Grouper::describe(const Stage &stage) {
   } else if (std::optional<int64_t> unrolled = stage.getFirstUnrolled()) {
     // Every dimension between the rows and the columns is unrolled.
     group.minEndRow = group.maxEndRow = *unrolled;
-
   } else if (auto contraction = Contraction::match(stage.reduction, shapes)) {
     group.firstRow = contraction->firstRow;
     group.minEndRow = group.maxEndRow = contraction->endRow;
@@ -134,9 +131,11 @@ bool Grouper::isWorthwhile(const Group &merged, int64_t savedBytes) {
            (allRows >= kMinBlocks && rowBytes <= cpu.l2Bytes / 2);
 
   int64_t blockRows = std::min(rows, kMinContractionRows);
-  // A block that spills from L2 still does better than a tensor that would.
+  // A block leaves a quarter of L2 to the weights. One that spills, into a
+  // core's share of L3, still does better than a tensor that would.
+  constexpr int64_t kL3PerL2 = 8;
   int64_t room =
-      savedBytes > cpu.l2Bytes ? 8 * cpu.l2Bytes : cpu.l2Bytes * 3 / 4;
+      savedBytes > cpu.l2Bytes ? kL3PerL2 * cpu.l2Bytes : cpu.l2Bytes * 3 / 4;
   if (blockRows * rowBytes > room || allRows < kMinBlocks * blockRows)
     return false;
   if (merged.sharedBytes == 0)

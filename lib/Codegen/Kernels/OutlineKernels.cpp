@@ -7,7 +7,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "onnx-lite/Codegen/Passes.h"
-#include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 
@@ -179,7 +179,7 @@ static bool dropIfEmpty(Operation *op) {
   auto isEmpty = [](Value tensor) {
     return llvm::is_contained(cast<ShapedType>(tensor.getType()).getShape(), 0);
   };
-  if (updated && isEmpty(op->getOperand(isa<ScatterOp>(op) ? 1 : 0))) {
+  if (updated && isEmpty(getUpdateSource(op))) {
     op->getResult(0).replaceAllUsesWith(updated->get());
     return true;
   }

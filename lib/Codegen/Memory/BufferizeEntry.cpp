@@ -1,6 +1,6 @@
 // Turns the entry function's tensors into buffers, and launches into calls.
 
-#include "Ownership.h"
+#include "Memory/Ownership.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -10,6 +10,7 @@
 
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -74,15 +75,13 @@ private:
 LogicalResult Bufferizer::convertLaunch(LaunchOp op) {
   Location loc = op.getLoc();
   SmallVector<Value> operands = op.getInputs();
-  for (Value output : op.getOutputs()) {
-    auto type = cast<MemRefType>(output.getType());
-    if (undefined.contains(getViewedBuffer(output)))
-      operands.push_back(AllocOp::create(
-          rewriter, loc, type, getDynamicSizes(rewriter, loc, type, output)));
-    else
-      operands.push_back(
-          UniqueOp::create(rewriter, loc, type, output, nullptr));
-  }
+  Value output = op.getOutputMutable().get();
+  auto type = cast<MemRefType>(output.getType());
+  if (undefined.contains(getViewedBuffer(output)))
+    operands.push_back(AllocOp::create(
+        rewriter, loc, type, getDynamicSizes(rewriter, loc, type, output)));
+  else
+    operands.push_back(UniqueOp::create(rewriter, loc, type, output, nullptr));
   auto kernel = symbols.lookup<func::FuncOp>(op.getKernelAttr().getAttr());
   if (kernel.getFunctionType() !=
       rewriter.getFunctionType(ValueRange(operands).getTypes(), {}))
@@ -91,7 +90,7 @@ LogicalResult Bufferizer::convertLaunch(LaunchOp op) {
            << kernel.getFunctionType();
   func::CallOp::create(rewriter, loc, kernel, operands)
       ->setDiscardableAttrs(op->getDiscardableAttrDictionary());
-  rewriter.replaceOp(op, ArrayRef(operands).take_back(op.getNumResults()));
+  rewriter.replaceOp(op, operands.back());
   return success();
 }
 

@@ -8,6 +8,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Runtime/Program.h"
 
 namespace mlir::onnx_lite {
@@ -52,10 +53,9 @@ static Value placeInScratch(func::FuncOp kernel, Value scratch) {
 static Extent splitIntoTasks(func::FuncOp kernel) {
   Block &body = kernel.front();
   auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &body);
-  Type index = b.getIndexType();
-  Type bytes = MemRefType::get({ShapedType::kDynamic}, b.getI8Type());
+
   unsigned first = kernel.getNumArguments();
-  for (Type type : {index, index, bytes})
+  for (Type type : getTaskTypes(b.getContext()))
     (void)kernel.insertArgument(kernel.getNumArguments(), type, {}, b.getLoc());
 
   Value one = arith::ConstantIndexOp::create(b, 1);

@@ -4,7 +4,7 @@
 // last use in the block consumes a reference, it gets that one; any other
 // consumer gets a new one. Views share their source's.
 
-#include "Ownership.h"
+#include "Memory/Ownership.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -13,27 +13,6 @@
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
-
-Value onnx_lite::getSize(OpBuilder &builder, Location loc, Value buffer,
-                         int64_t dim) {
-  auto type = cast<MemRefType>(buffer.getType());
-  if (type.isDynamicDim(dim)) {
-    if (auto alloc = buffer.getDefiningOp<AllocOp>())
-      return alloc.getSizes()[type.getDynamicDimIndex(dim)];
-    if (auto view = buffer.getDefiningOp<ViewOp>())
-      return view.getSizes()[type.getDynamicDimIndex(dim)];
-  }
-  return builder.createOrFold<memref::DimOp>(loc, buffer, dim);
-}
-
-SmallVector<Value> onnx_lite::getDynamicSizes(OpBuilder &builder, Location loc,
-                                              MemRefType type, Value like) {
-  SmallVector<Value> sizes;
-  for (int64_t dim = 0; dim < type.getRank(); ++dim)
-    if (type.isDynamicDim(dim))
-      sizes.push_back(getSize(builder, loc, like, dim));
-  return sizes;
-}
 
 static bool isArgument(Value buffer) {
   auto argument = dyn_cast<BlockArgument>(buffer);

@@ -12,13 +12,6 @@ namespace mlir::onnx_lite {
 /// copy or nothing, and the buffers that are returned are marked as outputs.
 void assignOwnership(func::FuncOp entry);
 
-/// One of a buffer's sizes, taken from the op that defines it if possible.
-Value getSize(OpBuilder &builder, Location loc, Value buffer, int64_t dim);
-
-/// The sizes of the dynamic dimensions of `type`, read from the buffer `like`.
-SmallVector<Value> getDynamicSizes(OpBuilder &builder, Location loc,
-                                   MemRefType type, Value like);
-
 } // namespace mlir::onnx_lite
 
 #endif // ONNX_LITE_LIB_CODEGEN_MEMORY_OWNERSHIP_H

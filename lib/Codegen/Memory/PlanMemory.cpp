@@ -4,6 +4,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/Weights.h"
 #include "onnx-lite/Runtime/Program.h"
 

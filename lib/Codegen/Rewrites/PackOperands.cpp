@@ -1,6 +1,7 @@
 // Lays out the operands of contractions for the register tile.
 
 #include "Analysis/Contraction.h"
+#include "Analysis/RegisterTile.h"
 #include "Analysis/Stage.h"
 #include "Rewrites/AvoidSaturation.h"
 #include "Rewrites/CompressedWeights.h"
@@ -319,7 +320,8 @@ struct PackOperandsPass : onnx_lite::impl::PackOperandsBase<PackOperandsPass> {
 
     for (linalg::GenericOp op : reductions) {
       Value rhs = op.getInputs().back();
-      auto contraction = Contraction::match(splitGroups(op, shapes), shapes);
+      op = splitGroups(op, shapes);
+      auto contraction = Contraction::match(op, shapes);
       if (!contraction)
         prepareWindow(op,
                       getLaneCount(cpu, getElementTypeOrSelf(op.getResult(0))),

@@ -2,6 +2,7 @@
 
 #include "Rewrites/PairProducts.h"
 
+#include "Analysis/Attributes.h"
 #include "Rewrites/TensorBuilder.h"
 
 using namespace mlir;
@@ -66,7 +67,8 @@ Contraction onnx_lite::pairProducts(const Contraction &contraction,
   SmallVector<AffineExpr> window(ArrayRef(all).drop_front(shape.size()));
   all.truncate(shape.size());
 
-  // Nothing reads this operand. It gives a window's loops their bounds.
+  // Nothing reads this operand. It gives a window's loops their bounds. With
+  // three inputs, the corrections are no `Contraction`, and so are not packed.
   Value bounds = builder.empty(loops, type);
   SmallVector<Value> terms;
   SmallVector<SmallVector<AffineExpr>> subscripts(2, all);

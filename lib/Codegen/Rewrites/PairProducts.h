@@ -7,10 +7,6 @@
 
 namespace mlir::onnx_lite {
 
-/// On a contraction of 16-bit integers: the sum of a left and a right element
-/// also fits in 16 bits.
-constexpr StringLiteral kHeadroomAttr = "onnx_lite.headroom";
-
 /// Whether pairing is exact, and saves more than its corrections cost. The
 /// right operand must be constant.
 bool isWorthPairing(const Contraction &contraction, Shapes &shapes);

@@ -8,6 +8,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "onnx-lite/Dialect/TensorOps.h"
+#include "onnx-lite/Support/Generics.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -78,12 +79,10 @@ SmallVector<OpFoldResult> TensorBuilder::materialize(ArrayRef<IndexExpr> list) {
 
 Value TensorBuilder::map(Value tensor, Type element,
                          function_ref<Value(Value)> body) {
-  Shape shape = shapes.of(tensor);
-  SmallVector<AffineExpr> indices(
-      getMultiDimIdentityMap(shape.size()).getResults());
-  return generic(tensor, {indices}, shape, element, {},
-                 [&](ValueRange elements) { return body(elements[0]); })
-      .getResult(0);
+  return createMap(*this, getLoc(), tensor, empty(shapes.of(tensor), element),
+                   [&](ImplicitLocOpBuilder &, ValueRange elements) {
+                     return body(elements[0]);
+                   });
 }
 
 Value TensorBuilder::widen(Value tensor, Operation *extension, Type element) {
@@ -104,21 +103,10 @@ linalg::GenericOp TensorBuilder::generic(
     output = linalg::FillOp::create(*this, scalar, output).getResult(0);
   }
 
-  SmallVector<SmallVector<AffineExpr, 4>> lists;
-  for (ArrayRef<AffineExpr> list : indices)
-    lists.emplace_back(list);
-  lists.emplace_back(
-      getMultiDimIdentityMap(static_cast<unsigned>(shape.size())).getResults());
-  SmallVector<AffineMap> maps =
-      AffineMap::inferFromExprList(lists, getContext());
-  SmallVector<utils::IteratorType> iterators(shape.size(),
-                                             utils::IteratorType::parallel);
-  iterators.resize(maps[0].getNumDims(), utils::IteratorType::reduction);
-  return linalg::GenericOp::create(
-      *this, output.getType(), inputs, output, maps, iterators,
-      [&](OpBuilder &, Location, ValueRange elements) {
-        linalg::YieldOp::create(*this, body(elements));
-      });
+  return createGeneric(*this, getLoc(), inputs, indices, output,
+                       [&](ImplicitLocOpBuilder &, ValueRange elements) {
+                         return body(elements);
+                       });
 }
 
 linalg::GenericOp

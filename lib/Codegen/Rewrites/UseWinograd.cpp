@@ -2,9 +2,9 @@
 
 #include "Analysis/ByteSlices.h"
 #include "Analysis/Contraction.h"
+#include "Analysis/RegisterTile.h"
 #include "Analysis/Stage.h"
 #include "Rewrites/ChooseWinograd.h"
-#include "Rewrites/PairProducts.h"
 #include "Rewrites/TensorBuilder.h"
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/TensorOps.h"

@@ -2,12 +2,12 @@
 
 #include "Tiling/Buffer.h"
 
+#include "Vectorize/Branches.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "onnx-lite/Dialect/OnnxLiteDialect.h"
-#include "onnx-lite/Target/Cpu.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -16,31 +16,10 @@ static Value createZero(ImplicitLocOpBuilder &builder, Type type) {
   return arith::ConstantOp::create(builder, builder.getZeroAttr(type));
 }
 
-static Value createPrefix(ImplicitLocOpBuilder &builder, int64_t width,
-                          int64_t count) {
-  return vector::ConstantMaskOp::create(
-      builder, VectorType::get({width}, builder.getI1Type()),
-      ArrayRef<int64_t>{count});
-}
-
-static Value branch(ImplicitLocOpBuilder &builder, Value condition, Type type,
-                    function_ref<Value()> then,
-                    function_ref<Value()> otherwise) {
-  auto op =
-      scf::IfOp::create(builder, type, condition, /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToStart(op.thenBlock());
-  scf::YieldOp::create(builder, spread(builder, then(), type));
-  builder.setInsertionPointToStart(op.elseBlock());
-  scf::YieldOp::create(builder, spread(builder, otherwise(), type));
-  return op.getResult(0);
-}
-
-bool Buffer::hasMasks(ImplicitLocOpBuilder &builder) const {
-  return getElementBytes(memref.getType().getElementType()) >=
-         Cpu::of(builder.getInsertionBlock()->getParentOp())
-             .smallestMaskedBytes;
-}
+Buffer::Buffer(Value memref, IndexAlgebra &algebra, const Cpu &cpu)
+    : memref(cast<TypedValue<MemRefType>>(memref)), algebra(&algebra),
+      hasMasks(getElementBytes(getElementTypeOrSelf(memref)) >=
+               cpu.smallestMaskedBytes) {}
 
 Value Buffer::get(ImplicitLocOpBuilder &builder, const IndexExpr &index) const {
   return algebra->materialize(builder, builder.getLoc(), index);
@@ -70,10 +49,11 @@ Value Buffer::loadScalar(ImplicitLocOpBuilder &builder,
   if (!lanes.mask)
     return load();
   Type type = memref.getType().getElementType();
-  return branch(builder,
-                vector::ReductionOp::create(builder, vector::CombiningKind::OR,
-                                            lanes.getActive(builder)),
-                type, load, [&] { return createZero(builder, type); });
+  return createChoice(builder,
+                      vector::ReductionOp::create(builder,
+                                                  vector::CombiningKind::OR,
+                                                  lanes.getActive(builder)),
+                      type, load, [&] { return createZero(builder, type); });
 }
 
 std::optional<Shuffle> Shuffle::match(const IndexExpr &position,
@@ -130,7 +110,8 @@ Value Buffer::loadShuffled(ImplicitLocOpBuilder &builder,
     Value mask;
     // The first of a window is wanted, unless only by a lane past the end.
     if (lanes.tail || !isWithin(shuffle.base + window, width) || lanes.mask) {
-      mask = active ? active : createPrefix(builder, width, width);
+      mask =
+          active ? active : createPrefixMask(builder, *algebra, width, width);
       mask = vector::ShuffleOp::create(
           builder, mask, createZero(builder, mask.getType()), wanted);
     }
@@ -156,7 +137,8 @@ Buffer::Scattered Buffer::getScattered(ImplicitLocOpBuilder &builder,
         builder, lanes.getType(builder.getI32Type()), offsets);
   Value mask = lanes.getActive(builder);
   return {get(builder, position - varying), offsets,
-          mask ? mask : createPrefix(builder, lanes.width, lanes.width)};
+          mask ? mask
+               : createPrefixMask(builder, *algebra, lanes.width, lanes.width)};
 }
 
 Value Buffer::gather(ImplicitLocOpBuilder &builder, const IndexExpr &position,
@@ -174,11 +156,11 @@ Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
   // A masked load from outside any mapping is very slow. LLVM 22 can also drop
   // a mask that is the conjunction of a splat and a constant.
   if (lanes.condition && (lanes.mayStray || lanes.tail || lanes.mask ||
-                          stride != IndexExpr(1) || !hasMasks(builder))) {
+                          stride != IndexExpr(1) || !hasMasks)) {
     Lanes rest = lanes;
     Type type = memref.getType().getElementType();
     type = stride == IndexExpr(0) ? type : lanes.getType(type);
-    return branch(
+    return createChoice(
         builder, std::exchange(rest.condition, {}), type,
         [&] { return load(builder, position, rest); },
         [&] { return createZero(builder, type); });
@@ -202,10 +184,8 @@ Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
   Type type = lanes.getType(memref.getType().getElementType());
   auto ifStrideIs = [&](int64_t value, function_ref<Value()> then,
                         function_ref<Value()> otherwise) {
-    Value matches =
-        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
-                              get(builder, *stride), get(builder, value));
-    return branch(builder, matches, type, then, otherwise);
+    Value matches = createEqual(builder, *algebra, *stride, value);
+    return createChoice(builder, matches, type, then, otherwise);
   };
   return ifStrideIs(
       1, [&] { return load(builder, first + lanes.getOffset(), lanes); },
@@ -239,22 +219,22 @@ void Buffer::store(ImplicitLocOpBuilder &builder, Value value,
     builder.setInsertionPointToStart(
         scf::IfOp::create(builder, condition, /*withElseRegion=*/false)
             .thenBlock());
-  if (auto prefix = rest.tail && !rest.mask
-                        ? rest.tail.getDefiningOp<vector::CreateMaskOp>()
-                        : nullptr) {
-    auto isFull = scf::IfOp::create(
-        builder,
-        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
-                              prefix.getOperand(0), get(builder, lanes.width)),
-        /*withElseRegion=*/true);
-    builder.setInsertionPointToStart(isFull.thenBlock());
-    vector::StoreOp::create(builder, value, memref, first);
-    builder.setInsertionPointToStart(isFull.elseBlock());
-  }
-  if (Value mask = rest.getActive(builder))
-    vector::MaskedStoreOp::create(builder, memref, first, mask, value);
-  else
-    vector::StoreOp::create(builder, value, memref, first);
+  auto storeUnder = [&](Value mask) {
+    if (mask)
+      vector::MaskedStoreOp::create(builder, memref, first, mask, value);
+    else
+      vector::StoreOp::create(builder, value, memref, first);
+  };
+  auto prefix = rest.tail && !rest.mask
+                    ? rest.tail.getDefiningOp<vector::CreateMaskOp>()
+                    : nullptr;
+  if (!prefix)
+    return storeUnder(rest.getActive(builder));
+  createIf(
+      builder,
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                            prefix.getOperand(0), get(builder, lanes.width)),
+      [&] { storeUnder({}); }, [&] { storeUnder(prefix); });
 }
 
 void Buffer::prefetch(ImplicitLocOpBuilder &builder,

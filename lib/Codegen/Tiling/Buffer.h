@@ -3,7 +3,8 @@
 #ifndef ONNX_LITE_LIB_CODEGEN_TILING_BUFFER_H
 #define ONNX_LITE_LIB_CODEGEN_TILING_BUFFER_H
 
-#include "Tiling/Lanes.h"
+#include "Vectorize/Lanes.h"
+#include "onnx-lite/Target/Cpu.h"
 
 namespace mlir::onnx_lite {
 
@@ -23,8 +24,7 @@ struct Shuffle {
 class Buffer {
 public:
   /// `memref` has rank 1.
-  Buffer(Value memref, IndexAlgebra &algebra)
-      : memref(cast<TypedValue<MemRefType>>(memref)), algebra(&algebra) {}
+  Buffer(Value memref, IndexAlgebra &algebra, const Cpu &cpu);
 
   /// The result is a scalar if `position` is the same in every lane. Excluded
   /// lanes are undefined, unless it is a `vector.maskedload`.
@@ -40,7 +40,7 @@ private:
 
   /// Whether `count` elements from `first` on are known to end in the buffer.
   bool isWithin(const IndexExpr &first, int64_t count) const;
-  bool hasMasks(ImplicitLocOpBuilder &builder) const;
+
   Value loadScalar(ImplicitLocOpBuilder &builder, const IndexExpr &position,
                    const Lanes &lanes) const;
   Value loadVector(ImplicitLocOpBuilder &builder, const IndexExpr &first,
@@ -58,6 +58,7 @@ private:
 
   TypedValue<MemRefType> memref;
   IndexAlgebra *algebra;
+  bool hasMasks;
 };
 
 } // namespace mlir::onnx_lite

@@ -2,7 +2,7 @@
 
 #include "Tiling/ChooseTile.h"
 #include "onnx-lite/Codegen/Passes.h"
-#include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -28,6 +28,15 @@ static constexpr int64_t kMinParallelWork = 16384;
 static constexpr int64_t kStreamWork = 8;
 /// The number of threads is not known yet; this many tasks keep several busy.
 static constexpr int64_t kWantedTasks = 8;
+
+// A contraction's block of rows, in tiles. These bounds were the best measured.
+
+/// Fewer would reload the weights too often.
+static constexpr int64_t kMinBlockTiles = 4;
+/// Where the weights stay in L2, more gain nothing.
+static constexpr int64_t kMaxCachedTiles = 16;
+/// Where they stream, fewer wait for memory, and more push them out of L2.
+static constexpr int64_t kMinStreamedTiles = 32, kMaxStreamedTiles = 48;
 
 static int64_t divideUp(int64_t lhs, int64_t rhs) {
   return llvm::divideCeilSigned(lhs, std::max<int64_t>(rhs, 1));
@@ -101,12 +110,16 @@ void TaskPlanner::chooseRowDimensions() {
 /// Nothing is read twice, so tasks only need to be large enough.
 void TaskPlanner::planStreaming() {
   tasks.rows = roundUp(kMinTaskWork / rowWork, rowUnit);
-  if (last.tile.peels && rows <= kMinTaskWork)
+  // Only whole rows of an image know where their padding is. Longer ones than
+  // this are signals, which threads must share.
+  constexpr int64_t kMaxImageWidth = 2048;
+  if (last.tile.peels && rows <= kMaxImageWidth)
     tasks.rows = 0;
   int64_t blocks = batches * (tasks.rows ? divideUp(rows, tasks.rows) : 1);
+  // With tasks to spare, splitting the columns would only add overhead.
   if (blocks >= kWantedTasks * 2 || last.tile.vectorLoops != 0)
     return;
-  int64_t width = last.tile.vectors * last.tile.lanes;
+  int64_t width = last.tile.getWidth();
   int64_t blockWork =
       rowWork * (tasks.rows ? std::min(tasks.rows, rows) : rows);
   // A size that is not known may be far larger than the typical one.
@@ -120,8 +133,8 @@ void TaskPlanner::planContraction() {
   int64_t rowBytes = std::max<int64_t>(
       shapes.estimateBytes(contraction.lhs->get()) / batches / middles / rows,
       1);
-  int64_t width = last.tile.vectors * last.tile.lanes;
-  int64_t fewest = 4 * rowUnit;
+  int64_t width = last.tile.getWidth();
+  int64_t fewest = kMinBlockTiles * rowUnit;
   tasks.splitsMiddle = 1;
 
   if (weightBytes <= cpu.l2Bytes / 4 &&
@@ -130,7 +143,7 @@ void TaskPlanner::planContraction() {
     tasks.rows = balanceRows(
         std::clamp(std::min(cpu.l1Bytes / 2 / rowBytes,
                             batches * middles * rows / kWantedTasks),
-                   fewest, 4 * fewest));
+                   fewest, kMaxCachedTiles * rowUnit));
     return;
   }
   // The weights stream past a block that is as tall as L2 allows, so that they
@@ -138,7 +151,9 @@ void TaskPlanner::planContraction() {
   tasks.columns = width;
   int64_t panels = batches * middles * divideUp(columns, width);
   int64_t most =
-      std::clamp(cpu.l2Bytes / 2 / rowBytes, 8 * fewest, 12 * fewest);
+      std::clamp(cpu.l2Bytes / 2 / rowBytes, kMinStreamedTiles * rowUnit,
+                 kMaxStreamedTiles * rowUnit);
+  // Two threads share even a few panels fairly, unless their number is odd.
   if (panels * divideUp(rows, most) < kWantedTasks && panels % 2 != 0) {
     most = std::max(divideUp(rows, divideUp(kWantedTasks, panels)), fewest);
     tasks.rowsInnermost = rows * rowBytes <= cpu.l2Bytes / 2;
@@ -165,7 +180,7 @@ void TaskPlanner::planGroup() {
     tasks.rows = roundUp(kMinTaskWork / rowWork, rowUnit);
     return;
   }
-  constexpr int64_t kFewest = 18, kMost = 72;
+  constexpr int64_t kFewest = kMinContractionRows, kMost = 4 * kFewest;
   // A block that spills from L2 anyway may as well fetch its weights less
   // often.
   int64_t fitting = kFewest * rowBytes > cpu.l2Bytes
@@ -226,7 +241,7 @@ static std::string describe(ArrayRef<StagePlan> plans) {
                                                      : "map";
     stages.push_back(plan.stage.reduction && !plan.stage.getFirstUnrolled()
                          ? llvm::formatv("{0} {1}x{2}", kind, plan.tile.rows,
-                                         plan.tile.vectors * plan.tile.lanes)
+                                         plan.tile.getWidth())
                          : kind.str());
   }
   return llvm::join(stages, ", ");

@@ -13,6 +13,9 @@ static constexpr double kRowOverhead = 0.5, kLaneSumOverhead = 4;
 /// A load, and its share of a square's shuffles.
 static constexpr double kTransposedLoad = 2.5;
 
+/// A load behind a test of its stride, and each load and shuffle of a window.
+static constexpr double kTestedLoad = 2, kShuffledLoad = 1.5;
+
 /// In contiguous accesses, for the ways that Buffer has.
 static double getAccessCost(const IndexExpr &position, const Lanes &lanes,
                             bool isStore) {
@@ -20,10 +23,10 @@ static double getAccessCost(const IndexExpr &position, const Lanes &lanes,
   if (stride == IndexExpr(0) || stride == IndexExpr(1))
     return 1;
   if (!isStore && stride && stride->getAtom())
-    return 2;
+    return kTestedLoad;
   if (std::optional<Shuffle> shuffle = Shuffle::match(position, lanes);
       shuffle && !isStore)
-    return 1.5 * static_cast<double>(shuffle->windows.size());
+    return kShuffledLoad * static_cast<double>(shuffle->windows.size());
   return static_cast<double>(lanes.width);
 }
 
@@ -113,7 +116,8 @@ static void chooseVectorAxis(StagePlan &plan, int64_t earliest, Tracer &tracer,
   for (int64_t first = rank - 1; first >= earliest; --first)
     if (tryAxis(first, rank))
       plan.tile.firstColumn = first;
-  if (!mayReorder)
+  if (!mayReorder || !plan.stage.reduction ||
+      !getCombiningKind(plan.stage.reduction))
     return;
   int64_t end = rank + std::ssize(plan.reduction);
   for (int64_t first = end - 1; first >= rank; --first) {
@@ -136,7 +140,7 @@ static int64_t chooseBlock(const StagePlan &plan, const Cpu &cpu) {
   int64_t unit = outer + 1 == plan.reduction.end() ? plan.tile.getStride() : 1;
   int64_t trips = outer->getConstantTerm() / unit;
   int64_t bytes =
-      *depth * plan.tile.vectors * plan.tile.lanes *
+      *depth * plan.tile.getWidth() *
       getElementBytes(getElementTypeOrSelf(plan.contraction->rhs->get()));
   int64_t blocks = llvm::divideCeilSigned(bytes, cpu.l2Bytes / 4);
   if (blocks <= 1)
@@ -169,21 +173,28 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   if (isAtMost(contraction.rows, size.rows))
     return;
   plan.tile.block = chooseBlock(plan, cpu);
+  // Beyond this, a residual has most often left the nearer caches.
+  constexpr int64_t kColdPerL2 = 4;
   plan.tile.prefetchesEpilogue =
-      shapes.estimateBytes(plan.stage.anchor) > 4 * cpu.l2Bytes &&
+      shapes.estimateBytes(plan.stage.anchor) > kColdPerL2 * cpu.l2Bytes &&
       plan.tile.block == 0;
   plan.tile.prefetches = contraction.panelWidth && bytes > cpu.l1Bytes;
 }
 
 /// Enough independent sums to cover the latency of an addition.
 static constexpr int64_t kIndependentSums = 8;
+/// Half as many, where each also takes an address register or a final sum of
+/// its lanes.
+static constexpr int64_t kCostlySums = kIndependentSums / 2;
+/// Two vectors a step hide a loop's own instructions.
+static constexpr int64_t kMapVectors = 2;
 
 static void sizeTile(StagePlan &plan, const Cpu &cpu) {
   TileSchedule &tile = plan.tile;
   IndexExpr rows = product(ArrayRef(plan.shape).take_front(tile.firstColumn));
   if (tile.vectorLoops != 0) {
-    tile.rows = isAtMost(rows, 1) ? 1 : 4;
-    tile.vectors = tile.rows == 1 ? 4 : 2;
+    tile.rows = isAtMost(rows, 1) ? 1 : kCostlySums;
+    tile.vectors = tile.rows == 1 ? kCostlySums : kIndependentSums / tile.rows;
   } else if (plan.stage.hasWindow() && tile.firstColumn > 0) {
     // Neighbours along the last spatial axis share loads, which stay in
     // registers beside the sums and one weight. Equal tiles leave the smallest
@@ -196,7 +207,7 @@ static void sizeTile(StagePlan &plan, const Cpu &cpu) {
                          IndexExpr())
             .getConstantTerm();
     int64_t most = std::clamp<int64_t>((cpu.vectorRegisters - 1) / (stride + 1),
-                                       4, kIndependentSums);
+                                       kCostlySums, kIndependentSums);
     int64_t width =
         plan.shape[tile.firstColumn - 1].getConstant().value_or(most);
     width = std::max<int64_t>(width, 1);
@@ -210,9 +221,9 @@ static void sizeTile(StagePlan &plan, const Cpu &cpu) {
     tile.vectors = kIndependentSums;
   } else if (isa<ScanOp>(plan.stage.result) &&
              tile.firstColumn == std::ssize(plan.shape)) {
-    tile.rows = 4;
+    tile.rows = kCostlySums;
   } else {
-    tile.vectors = 2;
+    tile.vectors = kMapVectors;
   }
 }
 

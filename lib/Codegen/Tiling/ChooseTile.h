@@ -3,9 +3,9 @@
 #ifndef ONNX_LITE_LIB_CODEGEN_TILING_CHOOSETILE_H
 #define ONNX_LITE_LIB_CODEGEN_TILING_CHOOSETILE_H
 
-#include "Analysis/Contraction.h"
+#include "Analysis/RegisterTile.h"
 #include "Analysis/Schedule.h"
-#include "Tiling/Tracer.h"
+#include "Vectorize/Tracer.h"
 
 namespace mlir::onnx_lite {
 

@@ -2,9 +2,9 @@
 
 #include "Tiling/StageTiler.h"
 
+#include "Analysis/Contraction.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "onnx-lite/Target/Cpu.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -47,12 +47,9 @@ Value StageTiler::readGroups(unsigned number, const Point &point,
   indices.back() += floorMod(lanes.getOffset(), schedule.dotLength);
   OpOperand *operand = op.getDpsInputOperand(number);
   Type element = getElementTypeOrSelf(operand->get());
-  Value elements = spread(
-      builder,
-      vectorizer.read(
-          operand->get(),
-          {applyMap(op.getMatchingIndexingMap(operand), indices), lanes}),
-      lanes.getType(element));
+  Value elements =
+      spread(builder, vectorizer.readInput(operand, {indices, lanes}),
+             lanes.getType(element));
   if (lanes.width > schedule.dotLength)
     return elements;
   // The left operand's one group is broadcast as a word.
@@ -69,7 +66,7 @@ Value StageTiler::readGroups(unsigned number, const Point &point,
 void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
                                 Carried &sums) {
   linalg::GenericOp op = stage.reduction;
-  Cpu cpu = Cpu::of(op);
+  const Cpu &cpu = memory.cpu;
   int64_t length = schedule.dotLength, width = schedule.lanes * length;
   Lanes group = createLanes(builder, shapes.algebra, length, length);
   Lanes all = createLanes(builder, shapes.algebra, width, width);
@@ -83,7 +80,7 @@ void StageTiler::addDotProducts(const Tile &tile, const Indices &counters,
       return readGroups(number, point, at, number % 2 == 0 ? group : all);
     };
     Value next = spread(builder, sum, words), rhs = read(1), lhs = read(0);
-    if (op.getNumDpsInputs() == 4) {
+    if (countHalves(op) == 2) {
       lhs = arith::AddIOp::create(builder, lhs, read(3));
       next = addPairs(builder, cpu, next, lhs,
                       arith::AddIOp::create(builder, read(2), rhs));

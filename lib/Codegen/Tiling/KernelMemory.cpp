@@ -20,7 +20,7 @@ void KernelMemory::place(Value tensor, Value memref) {
       memref, builder.getIndexAttr(0),
       {shapes.algebra.materializeFolded(builder, builder.getLoc(), size)},
       {builder.getIndexAttr(1)});
-  places.insert({tensor, {Buffer(flat, shapes.algebra)}});
+  places.insert({tensor, {Buffer(flat, shapes.algebra, cpu)}});
 }
 
 Buffer KernelMemory::allocateRows(ImplicitLocOpBuilder &builder, Type element,
@@ -32,7 +32,7 @@ Buffer KernelMemory::allocateRows(ImplicitLocOpBuilder &builder, Type element,
   return {memref::AllocOp::create(
               builder, type,
               shapes.materializeDynamic(outside, builder.getLoc(), size, type)),
-          shapes.algebra};
+          shapes.algebra, cpu};
 }
 
 void KernelMemory::placeInScratch(ImplicitLocOpBuilder &builder, Value tensor) {

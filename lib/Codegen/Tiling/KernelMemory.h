@@ -6,7 +6,7 @@
 #include "Analysis/Schedule.h"
 #include "Tiling/Buffer.h"
 #include "Tiling/Loops.h"
-#include "Tiling/Vectorizer.h"
+#include "Vectorize/Vectorizer.h"
 
 namespace mlir::onnx_lite {
 
@@ -15,8 +15,8 @@ public:
   /// Ops that must precede all tasks are put before `prologue`.
   KernelMemory(Shapes &shapes, Operation *prologue, const TaskSchedule &tasks,
                Span rows)
-      : shapes(shapes), prologue(prologue), tasks(tasks),
-        rows(std::move(rows)) {}
+      : cpu(Cpu::of(prologue)), shapes(shapes), prologue(prologue),
+        tasks(tasks), rows(std::move(rows)) {}
 
   /// Puts all of `tensor` in `memref`, one of the kernel's arguments.
   void place(Value tensor, Value memref);
@@ -32,6 +32,8 @@ public:
              const Point &point) const;
   void store(ImplicitLocOpBuilder &builder, Value value, Value tensor,
              const Point &point) const;
+
+  const Cpu cpu;
 
 private:
   struct Place {

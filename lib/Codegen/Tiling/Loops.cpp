@@ -17,8 +17,8 @@ Span Span::block(const IndexExpr &number, int64_t size,
     return whole(total);
   IndexExpr begin = number * size;
   if (total.divideExactly(size))
-    return {begin, size, total};
-  return {begin, maxOf(minOf(total - begin, size), 0), total};
+    return {begin, size, total, size};
+  return {begin, maxOf(minOf(total - begin, size), 0), total, size};
 }
 
 void LoopBuilder::repeat(const IndexExpr &count, Carried &carried,
@@ -52,6 +52,7 @@ void LoopBuilder::repeat(const IndexExpr &count,
 void LoopBuilder::tile(const Span &span, int64_t size,
                        ArrayRef<int64_t> smaller, bool peels, Carried &carried,
                        function_ref<void(IndexExpr, int64_t)> body) {
+  assert(span.unit % size == 0 && "each block would leave a remainder");
   IndexExpr done = span.begin;
   auto advance = [&](const IndexExpr &tiles, int64_t length) {
     repeat(tiles, carried, [&](const IndexExpr &number) {

@@ -3,7 +3,7 @@
 #ifndef ONNX_LITE_LIB_CODEGEN_TILING_LOOPS_H
 #define ONNX_LITE_LIB_CODEGEN_TILING_LOOPS_H
 
-#include "Tiling/Lanes.h"
+#include "Vectorize/Lanes.h"
 
 namespace mlir::onnx_lite {
 
@@ -13,6 +13,8 @@ using Carried = SmallVector<Value>;
 /// that ends at the total can have a remainder.
 struct Span {
   IndexExpr begin, count, total;
+  /// The count of every range before that one; 0 if there is none.
+  int64_t unit = 0;
 
   static Span whole(const IndexExpr &total) { return {0, total, total}; }
   /// Block `number` of those of `size` positions; all of them if `size` is 0.
@@ -35,8 +37,9 @@ public:
               function_ref<void(IndexExpr)> body);
   void repeat(const IndexExpr &count, function_ref<void(IndexExpr)> body);
 
-  /// Covers `span` with tiles of `size`. A static remainder is one smaller
-  /// tile, and a dynamic one is covered by tiles of the sizes in `smaller`.
+  /// Covers `span` with tiles of `size`, which must divide its unit. A static
+  /// remainder is one smaller tile, and a dynamic one is covered by tiles of
+  /// the sizes in `smaller`.
   void tile(const Span &span, int64_t size, ArrayRef<int64_t> smaller,
             bool peels, Carried &carried,
             function_ref<void(IndexExpr first, int64_t size)> body);

@@ -2,10 +2,7 @@
 
 #include "Tiling/StageTiler.h"
 
-#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "onnx-lite/Dialect/OnnxLiteDialect.h"
-#include "onnx-lite/Target/Cpu.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -14,8 +11,8 @@ using namespace mlir::onnx_lite;
 /// the body then has at most this many steps.
 static constexpr int64_t kMaxUnrolledTrips = 9, kMaxUnrolledSteps = 96;
 /// A long loop is unrolled until its own instructions are small beside this
-/// many steps.
-static constexpr int64_t kMinSteps = 48;
+/// many steps, but no more often than this.
+static constexpr int64_t kMinSteps = 48, kMaxUnrollFactor = 4;
 
 Carried StageTiler::startSums(const Tile &tile) {
   // The initial value is the combiner's identity, so every lane can start so.
@@ -49,53 +46,10 @@ int64_t StageTiler::getUnrollFactor(const Tile &tile, size_t loop) const {
   // registers.
   if (inner == 1 && schedule.dotLength != 2 && schedule.narrowSteps == 0 &&
       steps >= schedule.rows * schedule.vectors)
-    while (factor < 4 && factor * steps < kMinSteps &&
+    while (factor < kMaxUnrollFactor && factor * steps < kMinSteps &&
            *trips % (factor * 2) == 0)
       factor *= 2;
   return factor;
-}
-
-/// Spreads the lines of the right operand's next block evenly over the steps
-/// that the task's rows take through this one. The blocks of a packed operand
-/// follow each other in memory.
-void StageTiler::prefetch(const Tile &tile, Indices counters, int64_t steps) {
-  linalg::GenericOp op = stage.reduction;
-  Value rhs = getStoredForm(op.getInputs()[1]);
-  int64_t width = schedule.vectors * schedule.lanes * op.getNumDpsInputs() / 2;
-  Shape block = reduction;
-  block[blockedLoop] = schedule.block != 0 ? schedule.block : tile.block.total;
-
-  const Point &first = tile.points.front();
-  Indices start = first.indices;
-  start.back() = start.back() - first.lanes.getOffset();
-  start.append(reduction.size(), 0);
-  start[shape.size() + blockedLoop] = tile.block.begin;
-  IndexExpr next =
-      memory.getPosition(rhs, applyMap(op.getIndexingMapsArray()[1], start)) +
-      product(block) * width;
-
-  counters[blockedLoop] = counters[blockedLoop] - tile.block.begin;
-  IndexExpr step = floorDiv(tile.firstRow - bounds.rows.begin, schedule.rows) *
-                       product(block) +
-                   linearize(counters, block);
-  IndexExpr rows = tasks.rows == 0 ? bounds.rows.total
-                                   : minOf(bounds.rows.total, tasks.rows);
-  IndexExpr tiles = ceilDiv(rows, schedule.rows);
-  // Code for any number of rows has to choose how many prefetches it holds.
-  constexpr int64_t kFewestUnknownTiles = 4;
-  if (!tiles.isConstant())
-    tiles = maxOf(tiles, kFewestUnknownTiles);
-  IndexExpr stride = ceilDiv(width, tiles);
-  int64_t widest = llvm::divideCeilSigned(width, tiles.getRange().min);
-  int64_t line =
-      Cpu::kCacheLineBytes / getElementBytes(getElementTypeOrSelf(rhs));
-  // Memory serves two runs faster than one. More would take the tile's slots.
-  constexpr int64_t kRuns = 2;
-  for (int64_t run : llvm::seq(kRuns))
-    for (int64_t offset = 0; offset * kRuns < widest * steps; offset += line)
-      memory.getBuffer(rhs).prefetch(
-          builder, next + product(block) * (width / kRuns) * run +
-                       floorDiv(step * stride, kRuns) + offset);
 }
 
 /// Emits the reduction loops after those that `counters` has.
@@ -135,7 +89,7 @@ void StageTiler::reduce(const Tile &tile, Indices counters, Carried &sums) {
                [&](const IndexExpr &number) {
                  counters.back() = span.begin + number * factor;
                  if (schedule.prefetches && counters.size() == reduction.size())
-                   prefetch(tile, counters, factor);
+                   prefetchWeights(tile, counters, factor);
                  for (int64_t step = 0; step < factor; step += stride) {
                    reduceGuarded(tile, counters, sums);
                    counters.back() += stride;
@@ -206,9 +160,8 @@ void StageTiler::reduceAlongLanes(const Tile &tile, const Indices &counters,
         for (auto [number, vector] : llvm::enumerate(vectors)) {
           Value active = vector.lanes.tail;
           if (!vector.lanes.lane)
-            active = vector::ConstantMaskOp::create(
-                builder, VectorType::get({schedule.lanes}, builder.getI1Type()),
-                ArrayRef<int64_t>{1});
+            active =
+                createPrefixMask(builder, shapes.algebra, schedule.lanes, 1);
           for (auto [row, point] : llvm::enumerate(tile.points)) {
             Point all{point.indices, vector.lanes};
             all.indices.append(counters);
@@ -223,11 +176,8 @@ void StageTiler::reduceAlongLanes(const Tile &tile, const Indices &counters,
 }
 
 Carried StageTiler::sumLanes(const Tile &tile, ArrayRef<Value> sums) {
-  linalg::GenericOp op = stage.reduction;
-  Operation *combiner =
-      op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-  vector::CombiningKind kind =
-      linalg::getCombinerOpKind(combiner).value_or(vector::CombiningKind::ADD);
+  // The cost model lays vectors along no other reduction.
+  vector::CombiningKind kind = getCombiningKind(stage.reduction).value();
   auto flags = arith::FastMathFlags::reassoc | arith::FastMathFlags::nsz;
   Carried totals;
   for (size_t row = 0; row < tile.points.size(); ++row) {

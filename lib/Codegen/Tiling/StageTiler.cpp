@@ -2,30 +2,26 @@
 
 #include "Tiling/StageTiler.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "Vectorize/Branches.h"
+
 #include "onnx-lite/Dialect/TensorOps.h"
-#include "onnx-lite/Target/Cpu.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
 StageTiler::StageTiler(ImplicitLocOpBuilder &builder, Shapes &shapes,
                        KernelMemory &memory, const Stage &stage,
-                       const TaskSchedule &tasks, TaskBounds bounds,
-                       bool contract)
+                       const TaskSchedule &tasks, const TileSchedule &schedule,
+                       TaskBounds bounds, bool allowFma)
     : builder(builder), shapes(shapes), memory(memory), stage(stage),
-      tasks(tasks),
-      schedule(TileSchedule::read(stage.result).value_or(TileSchedule())),
-      bounds(std::move(bounds)), loops(builder, shapes.algebra),
-      transposer(builder, memory),
-      vectorizer(
-          builder, shapes,
-          [this](Value leaf, const Point &point) {
-            return isLeaf(leaf) ? transposer.load(leaf, point)
-                                : readPanel(point);
-          },
-          contract),
+      tasks(tasks), schedule(schedule), bounds(std::move(bounds)),
+      allowFma(allowFma), loops(builder, shapes.algebra),
+      transposer(builder, memory), vectorizer(
+                                       builder, shapes,
+                                       [this](Value leaf, const Point &point) {
+                                         return transposer.load(leaf, point);
+                                       },
+                                       allowFma),
       shape(shapes.of(stage.anchor)) {
   if (stage.reduction && !stage.getFirstUnrolled())
     reduction = shapes.ofReduction(stage.reduction);
@@ -35,10 +31,15 @@ StageTiler::StageTiler(ImplicitLocOpBuilder &builder, Shapes &shapes,
 
 void StageTiler::allocate() {
   if (schedule.block != 0)
-    partialSums =
-        memory.allocateRows(builder, getElementTypeOrSelf(stage.anchor),
-                            schedule.vectors * schedule.lanes);
-  allocatePanel();
+    partialSums = memory.allocateRows(
+        builder, getElementTypeOrSelf(stage.anchor), schedule.getWidth());
+  linalg::GenericOp op = stage.reduction;
+  if (schedule.rowsInnermost && op->hasAttr(kPanelAttr) &&
+      !isLeaf(op.getInputs().back()) &&
+      !isAtMost(bounds.rows.total, schedule.rows))
+    panel.emplace(builder, shapes, op, schedule,
+                  schedule.block != 0 ? schedule.block
+                                      : reduction.back().getConstantTerm());
 }
 
 void StageTiler::forEachRowTile(function_ref<void(IndexExpr, int64_t)> body) {
@@ -130,54 +131,61 @@ void StageTiler::emit() {
   });
 }
 
-/// A tile touches a few lines in each of several rows, which the hardware does
-/// not foresee. Their addresses come from an epilogue that is dead code.
-void StageTiler::prefetchEpilogue(const Tile &tile, ArrayRef<Value> sums) {
-  int64_t count = 0;
-  auto fetch = [&](Value tensor, const Point &point) {
-    IndexExpr position = memory.getPosition(tensor, point.indices);
-    Operation *source = tensor.getDefiningOp();
-    int64_t bytes =
-        schedule.lanes * getElementBytes(getElementTypeOrSelf(tensor));
-    if (getStorage(source) == Storage::Scratch ||
-        getLaneStride(position, point.lanes) != IndexExpr(1) ||
-        2 * shapes.estimateBytes(tensor) < shapes.estimateProduct(shape) ||
-        count % schedule.vectors * bytes % Cpu::kCacheLineBytes != 0)
-      return;
-    memory.getBuffer(tensor).prefetch(builder,
-                                      position - point.lanes.getOffset());
+void StageTiler::emitWithPanel(const Span &middle) {
+  auto emitRows = [&] {
+    forEachBlock([&](ArrayRef<Vector> columns, const Span &block) {
+      panel->fill(
+          createTile(bounds.rows.begin, 1, middle, columns, block).points,
+          block, vectorizer, transposer);
+      vectorizer.withRightOperand(
+          stage.reduction,
+          [&](const Point &point) { return panel->load(point); },
+          [&] {
+            forEachRowTile([&](const IndexExpr &row, int64_t rows) {
+              emitTile(createTile(row, rows, middle, columns, block));
+            });
+          });
+    });
   };
-  Vectorizer rehearsal(
-      builder, shapes,
-      [&](Value leaf, const Point &point) {
-        fetch(leaf, point);
-        return memory.load(builder, leaf, point);
-      },
-      /*contract=*/false);
-  for (auto [place, sum] : llvm::zip_equal(tile.points, sums)) {
-    Point point = place;
-    rehearsal.finish(stage, sum, point);
-    ++count;
-  }
+  if (bounds.rows.total.isConstant())
+    return emitRows();
+  createIf(
+      builder, createEqual(builder, shapes.algebra, bounds.rows.count, 1),
+      [&] { emitSingleRow(middle); }, emitRows);
 }
 
-/// Computes a tile once, to see what it loads. That code is dead, and is
-/// erased.
-void StageTiler::announceLoads(function_ref<void(Vectorizer &)> rehearse) {
-  auto announce = [&](Value leaf, const Point &point) -> Value {
-    transposer.expect(leaf, point);
-    return memory.load(builder, leaf, point);
-  };
-  transposer.forget();
-  Vectorizer rehearsal(builder, shapes, announce, /*contract=*/false);
-  rehearse(rehearsal);
+/// A decoder's step has one row, which reads the right operand where it is.
+void StageTiler::emitSingleRow(const Span &middle) {
+  if (!schedule.transposes)
+    return forEachBlock([&](ArrayRef<Vector> columns, const Span &block) {
+      emitTile(createTile(bounds.rows.begin, 1, middle, columns, block));
+    });
+  // The elements of each column are neighbours in memory, so vectors lie along
+  // them, in eight independent sums.
+  constexpr int64_t kColumns = 4, kVectors = 2;
+  StageTiler alongLanes(builder, shapes, memory, stage, tasks,
+                        {.firstColumn = schedule.firstColumn,
+                         .vectors = kVectors,
+                         .lanes = schedule.lanes,
+                         .vectorLoops = 1},
+                        bounds, allowFma);
+  Carried none;
+  loops.tile(bounds.columns, std::gcd(kColumns, bounds.columns.unit), {1},
+             /*peels=*/false, none, [&](const IndexExpr &first, int64_t count) {
+               SmallVector<Vector> columns;
+               for (int64_t column : llvm::seq(count))
+                 columns.push_back({first + column});
+               alongLanes.emitTile(
+                   createTile(bounds.rows.begin, 1, middle, columns,
+                              Span::whole(reduction[blockedLoop])));
+             });
 }
 
 void StageTiler::emitTile(const Tile &tile) {
   vectorizer.forget();
   if (reduction.empty()) {
     if (schedule.transposes)
-      announceLoads([&](Vectorizer &rehearsal) {
+      transposer.announce(shapes, [&](Vectorizer &rehearsal) {
         for (const Point &point : tile.points)
           rehearsal.readAnchor(stage, point);
       });
@@ -198,7 +206,7 @@ void StageTiler::emitTile(const Tile &tile) {
 }
 
 void StageTiler::emitBlockedTile(const Tile &tile) {
-  int64_t width = schedule.vectors * schedule.lanes;
+  int64_t width = schedule.getWidth();
   auto getPlace = [&](const Point &point) {
     int64_t count = tasks.firstMiddle - tasks.firstRow;
     IndexExpr row =
@@ -210,54 +218,32 @@ void StageTiler::emitBlockedTile(const Tile &tile) {
   auto getLanes = [](const Point &point) {
     return Lanes{point.lanes.lane, point.lanes.width};
   };
-  auto isEqual = [&](const IndexExpr &lhs, const IndexExpr &rhs) -> Value {
-    Value first = shapes.algebra.materialize(builder, builder.getLoc(), lhs);
-    return arith::CmpIOp::create(
-        builder, arith::CmpIPredicate::eq, first,
-        shapes.algebra.materialize(builder, builder.getLoc(), rhs));
-  };
-  Value isFirst = isEqual(tile.block.begin, 0);
-  Value isLast = isEqual(tile.block.begin + tile.block.count, tile.block.total);
+  Value isFirst = createEqual(builder, shapes.algebra, tile.block.begin, 0);
+  Value isLast =
+      createEqual(builder, shapes.algebra, tile.block.begin + tile.block.count,
+                  tile.block.total);
 
-  Carried sums = startSums(tile);
-  auto resume = scf::IfOp::create(builder, ValueRange(sums).getTypes(), isFirst,
-                                  /*withElseRegion=*/true);
-  builder.setInsertionPointToStart(resume.thenBlock());
-  scf::YieldOp::create(builder, sums);
-  builder.setInsertionPointToStart(resume.elseBlock());
-  for (auto [point, sum] : llvm::zip_equal(tile.points, sums))
-    sum = partialSums->load(builder, getPlace(point), getLanes(point));
-  scf::YieldOp::create(builder, sums);
-  builder.setInsertionPointAfter(resume);
-
-  sums = resume.getResults();
+  Carried initial = startSums(tile);
+  Carried sums = createBranch(
+      builder, isFirst, ValueRange(initial).getTypes(), [&](bool starts) {
+        return starts
+                   ? initial
+                   : llvm::map_to_vector(tile.points, [&](const Point &point) {
+                       return partialSums->load(builder, getPlace(point),
+                                                getLanes(point));
+                     });
+      });
   reduce(tile, {}, sums);
-
-  auto finish = scf::IfOp::create(builder, isLast, /*withElseRegion=*/true);
-  builder.setInsertionPointToStart(finish.thenBlock());
-  for (auto [point, sum] : llvm::zip_equal(tile.points, sums))
-    write(point, sum);
-  builder.setInsertionPointToStart(finish.elseBlock());
-  for (auto [point, sum] : llvm::zip_equal(tile.points, sums))
-    partialSums->store(builder, sum, getPlace(point), getLanes(point));
-  builder.setInsertionPointAfter(finish);
-}
-
-static vector::CombiningKind getKind(Combiner combiner, Type type,
-                                     bool isUnsigned) {
-  using enum vector::CombiningKind;
-  bool isFloat = isa<FloatType>(type);
-  switch (combiner) {
-  case Combiner::Sum:
-    return ADD;
-  case Combiner::Product:
-    return MUL;
-  case Combiner::Min:
-    return isFloat ? MINIMUMF : (isUnsigned ? MINUI : MINSI);
-  case Combiner::Max:
-    return isFloat ? MAXIMUMF : (isUnsigned ? MAXUI : MAXSI);
-  }
-  llvm_unreachable("unknown combiner");
+  createIf(
+      builder, isLast,
+      [&] {
+        for (auto [point, sum] : llvm::zip_equal(tile.points, sums))
+          write(point, sum);
+      },
+      [&] {
+        for (auto [point, sum] : llvm::zip_equal(tile.points, sums))
+          partialSums->store(builder, sum, getPlace(point), getLanes(point));
+      });
 }
 
 void StageTiler::write(Point point, Value value) {
@@ -268,9 +254,9 @@ void StageTiler::write(Point point, Value value) {
                          bool isUnsigned) {
     Type type = point.lanes.getType(element);
     Value old = spread(builder, memory.load(builder, result, source), type);
-    return vector::makeArithReduction(builder, builder.getLoc(),
-                                      getKind(combiner, element, isUnsigned),
-                                      old, spread(builder, value, type));
+    return arith::getReductionOp(getArithKind(combiner, element, isUnsigned),
+                                 builder, builder.getLoc(), old,
+                                 spread(builder, value, type));
   };
 
   if (auto scatter = dyn_cast<ScatterOp>(stage.result)) {

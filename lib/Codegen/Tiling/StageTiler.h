@@ -3,7 +3,7 @@
 #ifndef ONNX_LITE_LIB_CODEGEN_TILING_STAGETILER_H
 #define ONNX_LITE_LIB_CODEGEN_TILING_STAGETILER_H
 
-#include "Tiling/Transposer.h"
+#include "Tiling/Panel.h"
 
 namespace mlir::onnx_lite {
 
@@ -17,7 +17,8 @@ class StageTiler {
 public:
   StageTiler(ImplicitLocOpBuilder &builder, Shapes &shapes,
              KernelMemory &memory, const Stage &stage,
-             const TaskSchedule &tasks, TaskBounds bounds, bool contract);
+             const TaskSchedule &tasks, const TileSchedule &schedule,
+             TaskBounds bounds, bool allowFma);
 
   /// Takes the scratch memory that `emit` needs.
   void allocate();
@@ -39,20 +40,11 @@ private:
   void forEachBlock(function_ref<void(ArrayRef<Vector>, const Span &)> body);
   Tile createTile(const IndexExpr &firstRow, int64_t rows, const Span &middle,
                   ArrayRef<Vector> columns, const Span &block);
-  void prefetchEpilogue(const Tile &tile, ArrayRef<Value> sums);
-  void announceLoads(function_ref<void(Vectorizer &)> rehearse);
+  void emitWithPanel(const Span &middle);
+  void emitSingleRow(const Span &middle);
   void emitTile(const Tile &tile);
   void emitBlockedTile(const Tile &tile);
   void write(Point point, Value value);
-
-  // In Panel.cpp.
-  void allocatePanel();
-  std::vector<Point> getPanelRow(const Tile &tile, const IndexExpr &row);
-  void fillPanel(const Tile &tile);
-  IndexExpr locateInPanel(const Point &point) const;
-  Value readPanel(const Point &point);
-  void emitDotProducts(const Span &middle);
-  void emitWithPanel(const Span &middle);
 
   // In DotProducts.cpp.
   Value readGroups(unsigned number, const Point &point,
@@ -65,20 +57,23 @@ private:
   SmallVector<IndexRun> findRuns(const Tile &tile, const Indices &counters);
   void reduceWindow(const Tile &tile, Carried &sums);
   void reduceGuarded(const Tile &tile, const Indices &counters, Carried &sums);
-
   void reduceAlongLanes(const Tile &tile, const Indices &counters,
                         Carried &sums);
   Carried sumLanes(const Tile &tile, ArrayRef<Value> sums);
   int64_t getUnrollFactor(const Tile &tile, size_t loop) const;
-  void prefetch(const Tile &tile, Indices counters, int64_t steps);
+
+  // In Prefetch.cpp.
+  void prefetchWeights(const Tile &tile, Indices counters, int64_t steps);
+  void prefetchEpilogue(const Tile &tile, ArrayRef<Value> sums);
 
   ImplicitLocOpBuilder &builder;
   Shapes &shapes;
   KernelMemory &memory;
   const Stage &stage;
-  TaskSchedule tasks;
-  TileSchedule schedule;
-  TaskBounds bounds;
+  const TaskSchedule tasks;
+  const TileSchedule schedule;
+  const TaskBounds bounds;
+  const bool allowFma;
   LoopBuilder loops;
   Transposer transposer;
   Vectorizer vectorizer;
@@ -87,9 +82,7 @@ private:
   size_t blockedLoop = 0;
   /// Holds a panel's sums between the blocks of the reduction.
   std::optional<Buffer> partialSums;
-  /// Holds a block of the right operand, from the row `panelBegin` on.
-  std::optional<Buffer> panel;
-  IndexExpr panelBegin;
+  std::optional<Panel> panel;
 };
 
 } // namespace mlir::onnx_lite

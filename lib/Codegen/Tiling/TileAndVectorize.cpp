@@ -17,13 +17,16 @@ namespace mlir::onnx_lite {
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
+static TileSchedule getTile(const Stage &stage) {
+  return TileSchedule::read(stage.result).value_or(TileSchedule());
+}
+
 namespace {
 /// The sizes of a stage's four groups of dimensions.
 struct Extents {
   Extents(const Stage &stage, const TaskSchedule &tasks, Shapes &shapes) {
     Shape shape = shapes.of(stage.anchor);
-    int64_t firstColumn =
-        TileSchedule::read(stage.result).value_or(TileSchedule()).firstColumn;
+    int64_t firstColumn = getTile(stage).firstColumn;
     ArrayRef<IndexExpr> outer = ArrayRef(shape).take_front(firstColumn);
     llvm::append_range(batch, outer.take_front(tasks.firstRow));
     rows =
@@ -39,7 +42,7 @@ struct Extents {
 
 static void tileKernel(func::FuncOp kernel,
                        bufferization::MaterializeInDestinationOp output,
-                       const TaskSchedule &tasks, bool contract) {
+                       const TaskSchedule &tasks, bool allowFma) {
   Shapes shapes(kernel);
   SmallVector<Stage> stages = getStages(kernel.front());
   Extents extents(stages.back(), tasks, shapes);
@@ -77,11 +80,11 @@ static void tileKernel(func::FuncOp kernel,
     memory.place(output.getSource(), output.getDest());
     for (const Stage &stage : stages) {
       Extents own(stage, tasks, shapes);
-      StageTiler tiler(builder, shapes, memory, stage, tasks,
+      StageTiler tiler(builder, shapes, memory, stage, tasks, getTile(stage),
                        {position, rows,
                         Span::block(middle, middleSize, own.middle),
                         Span::block(column, tasks.columns, own.columns)},
-                       contract);
+                       allowFma);
       {
         OpBuilder::InsertionGuard guard(builder);
         builder.setInsertionPointToStart(forall.getBody());
@@ -116,7 +119,12 @@ struct TileAndVectorizePass
         result ? TaskSchedule::read(result) : std::nullopt;
     if (!tasks)
       return;
-    tileKernel(kernel, output, *tasks, contract);
+    for (const Stage &stage : getStages(kernel.front()))
+      if (failed(verifySchedule(
+              stage.result, cast<ShapedType>(stage.anchor.getType()).getRank(),
+              *tasks)))
+        return signalPassFailure();
+    tileKernel(kernel, output, *tasks, allowFma);
     output.erase();
     eraseDeadOps(kernel);
   }

@@ -16,6 +16,19 @@ void Transposer::expect(Value tensor, const Point &point) {
     expected[tensor][position];
 }
 
+void Transposer::announce(Shapes &shapes,
+                          function_ref<void(Vectorizer &)> rehearse) {
+  expected.clear();
+  Vectorizer rehearsal(
+      builder, shapes,
+      [&](Value leaf, const Point &point) {
+        expect(leaf, point);
+        return memory.load(builder, leaf, point);
+      },
+      /*allowFma=*/false);
+  rehearse(rehearsal);
+}
+
 /// Each step swaps the blocks on either side of the diagonal, at half the size
 /// of the step before. Those are the shuffles that vector units have.
 static void transpose(ImplicitLocOpBuilder &builder,

@@ -14,13 +14,15 @@ public:
   Transposer(ImplicitLocOpBuilder &builder, KernelMemory &memory)
       : builder(builder), memory(memory) {}
 
-  /// Announces a load of the tile that comes next.
-  void expect(Value tensor, const Point &point);
+  /// Learns the loads of the tile that comes next, from `rehearse`, which
+  /// computes that tile. Its code is dead, and is erased later.
+  void announce(Shapes &shapes, function_ref<void(Vectorizer &)> rehearse);
   /// Any load, announced or not.
   Value load(Value tensor, const Point &point);
-  void forget() { expected.clear(); }
 
 private:
+  void expect(Value tensor, const Point &point);
+
   ImplicitLocOpBuilder &builder;
   KernelMemory &memory;
   /// By tensor and position, with the vector once it has been loaded.

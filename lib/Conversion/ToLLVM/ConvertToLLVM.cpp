@@ -1,6 +1,6 @@
 // Converts a module on buffers to the LLVM dialect.
 
-#include "DescriptorBuilder.h"
+#include "LowerFunctions.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -16,6 +16,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -25,7 +26,8 @@
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "onnx-lite/Conversion/Passes.h"
-#include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
+#include "onnx-lite/Dialect/OnnxLiteDialect.h"
 
 namespace mlir::onnx_lite {
 #define GEN_PASS_DEF_CONVERTTOLLVM
@@ -58,12 +60,13 @@ static void expandOps(ModuleOp module) {
   auto isBFloat = [](Type type) { return getElementTypeOrSelf(type).isBF16(); };
   module.walk([&](Operation *op) {
     if (isa<vector::CreateMaskOp, vector::ConstantMaskOp, vector::StepOp,
-            memref::SubViewOp, arith::CeilDivSIOp, arith::FloorDivSIOp>(op) ||
+            memref::SubViewOp, arith::FloorDivSIOp>(op) ||
         (isa<arith::TruncFOp>(op) && isBFloat(op->getResult(0).getType())))
       ops.push_back(op);
   });
   RewritePatternSet patterns(module.getContext());
   vector::populateVectorMaskOpLoweringPatterns(patterns);
+  // `createPrefixMask` clamps each count to the width of its vector.
   vector::populateVectorMaskMaterializationPatterns(
       patterns, /*force32BitVectorIndices=*/true);
   vector::populateVectorStepLoweringPatterns(patterns);
@@ -125,10 +128,10 @@ struct ConvertToLLVMPass
     for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (function.isExternal())
         continue;
-      if (function.isPrivate())
-        lowerKernel(function, converter);
-      else if (failed(lowerEntry(function, converter,
-                                 module->hasAttr(kProfileAttr))))
+      if (failed(function.isPrivate()
+                     ? lowerKernel(function, converter)
+                     : lowerEntry(function, converter,
+                                  module->hasAttr(kProfileAttr))))
         return signalPassFailure();
     }
     expandOps(module);

@@ -43,14 +43,6 @@ private:
   const LLVMTypeConverter &converter;
 };
 
-/// Gives `entry` the signature of the runtime's `Entry`, and replaces the ops
-/// of our dialect in it. With `profile`, each dispatch is timed.
-LogicalResult lowerEntry(func::FuncOp entry, const LLVMTypeConverter &converter,
-                         bool profile);
-
-/// Makes `kernel` the runtime's `Kernel`.
-void lowerKernel(func::FuncOp kernel, const LLVMTypeConverter &converter);
-
 } // namespace mlir::onnx_lite
 
 #endif // ONNX_LITE_LIB_CONVERSION_TOLLVM_DESCRIPTORBUILDER_H

@@ -2,12 +2,14 @@
 // runtime. Calls and dispatches are numbered in the order of the text.
 
 #include "DescriptorBuilder.h"
+#include "LowerFunctions.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "onnx-lite/Dialect/BufferOps.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Runtime/Program.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -18,6 +20,8 @@ using ::onnx_lite::runtime::kBlockHeaderBytes;
 
 static constexpr int64_t kWordBytes = sizeof(int64_t);
 static constexpr int64_t kValueBytes = sizeof(OnnxLiteValue);
+
+static_assert(kMaxRank == ONNX_LITE_MAX_RANK);
 
 namespace {
 class EntryLowering {
@@ -348,5 +352,9 @@ LogicalResult EntryLowering::run() {
 LogicalResult mlir::onnx_lite::lowerEntry(func::FuncOp entry,
                                           const LLVMTypeConverter &converter,
                                           bool profile) {
+  for (TypeRange types : {entry.getArgumentTypes(), entry.getResultTypes()})
+    if (!llvm::all_of(types, isCounted))
+      return entry.emitOpError(
+          "must take and return buffers; bufferize the entry first");
   return EntryLowering(entry, converter, profile).run();
 }

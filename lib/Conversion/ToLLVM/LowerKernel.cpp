@@ -1,15 +1,23 @@
 // Makes a kernel callable by the runtime.
 //
 // The kernel itself takes bare pointers that do not alias. A function of its
-// old name unpacks them from the runtime's array of words.
+// old name unpacks them from the runtime's array of words. That follows it in
+// the module, which is how `generateCode` keeps the two together.
 
 #include "DescriptorBuilder.h"
+#include "LowerFunctions.h"
+
+#include "onnx-lite/Dialect/BufferOps.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
-void onnx_lite::lowerKernel(func::FuncOp kernel,
-                            const LLVMTypeConverter &converter) {
+LogicalResult onnx_lite::lowerKernel(func::FuncOp kernel,
+                                     const LLVMTypeConverter &converter) {
+  std::array tail = getTaskTypes(kernel.getContext());
+  if (kernel.getArgumentTypes().take_back(tail.size()) != ArrayRef<Type>(tail))
+    return kernel.emitOpError(
+        "takes no range of tasks; dispatch the tasks first");
   DescriptorBuilder b(kernel.getLoc(), converter);
   Block &body = kernel.front();
   b.setInsertionPointToStart(&body);
@@ -55,4 +63,5 @@ void onnx_lite::lowerKernel(func::FuncOp kernel,
   llvm::append_range(operands, passed);
   func::CallOp::create(b, kernel, operands);
   func::ReturnOp::create(b);
+  return success();
 }

@@ -13,6 +13,7 @@
 
 #include "mlir/IR/TypeUtilities.h"
 #include "onnx-lite/Conversion/Passes.h"
+#include "onnx-lite/Dialect/Model.h"
 #include "onnx-lite/Dialect/ProgramOps.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "onnx-lite/Dialect/Weights.h"
@@ -100,11 +101,8 @@ struct Retype : ConversionPattern {
     if (!survives(op) || op->getNumRegions() != 0 ||
         op->hasTrait<OpTrait::IsTerminator>())
       return failure();
-    Operation *retyped = op->clone();
-    retyped->setOperands(operands);
-    for (Value result : retyped->getResults())
-      result.setType(convertType(result.getType()));
-    rewriter.replaceOp(op, rewriter.insert(retyped));
+    auto types = llvm::map_to_vector(op->getResultTypes(), convertType);
+    rewriter.replaceOp(op, clone(rewriter, op, types, operands));
     return success();
   }
 };

@@ -22,9 +22,11 @@ static Value createCopy(OpBuilder &builder, Operation *op, Value input,
     subscripts.push_back(size == 1 && to[dim] != 1
                              ? builder.getAffineConstantExpr(0)
                              : builder.getAffineDimExpr(dim));
-  return createGeneric(
-      builder, op->getLoc(), input, subscripts, init, 0,
-      [](ImplicitLocOpBuilder &, ValueRange elements) { return elements[0]; });
+  return createGeneric(builder, op->getLoc(), input, subscripts, init,
+                       [](ImplicitLocOpBuilder &, ValueRange elements) {
+                         return elements[0];
+                       })
+      .getResult(0);
 }
 
 static Value lower(OpBuilder &builder, BroadcastOp op,

@@ -14,34 +14,19 @@ using namespace mlir::onnx_lite;
 using Kind = arith::AtomicRMWKind;
 
 static Kind getKind(Combiner combiner, Type type) {
-  auto pick = [&](Kind ofFloats, Kind ofSigned, Kind ofUnsigned) {
-    if (isa<FloatType>(type))
-      return ofFloats;
-    return isUnsignedOrBool(type) ? ofUnsigned : ofSigned;
-  };
   // Bools must stay 0 or 1, and so must the identity.
   if (type.isInteger(1))
     return combiner == Combiner::Sum || combiner == Combiner::Max ? Kind::maxu
                                                                   : Kind::muli;
-  switch (combiner) {
-  case Combiner::Sum:
-    return pick(Kind::addf, Kind::addi, Kind::addi);
-  case Combiner::Product:
-    return pick(Kind::mulf, Kind::muli, Kind::muli);
-  case Combiner::Min:
-    return pick(Kind::minimumf, Kind::mins, Kind::minu);
-  case Combiner::Max:
-    return pick(Kind::maximumf, Kind::maxs, Kind::maxu);
-  }
-  llvm_unreachable("unknown combiner");
+  return getArithKind(combiner, type, type.isUnsignedInteger());
 }
 
-/// Combines, over `reductions` loops, the product of one element from each of
-/// `op`'s operands. Those are the first arguments of the body, unless
+/// Combines, over the loops after the result's, the product of one element from
+/// each of `op`'s operands. Those are the first arguments of the body, unless
 /// `readFactors` finds them.
 static Value createReduction(
     OpBuilder &builder, Operation *op, Combiner combiner, ValueRange inputs,
-    ArrayRef<SmallVector<AffineExpr>> subscripts, int64_t reductions,
+    ArrayRef<SmallVector<AffineExpr>> subscripts,
     function_ref<SmallVector<Value>(ImplicitLocOpBuilder &, ValueRange)>
         readFactors = {}) {
   Location loc = op->getLoc();
@@ -64,8 +49,9 @@ static Value createReduction(
   Value init = linalg::FillOp::create(builder, loc, identity,
                                       createEmptyResult(builder, op, stored))
                    .getResult(0);
-  Value result = createGeneric(builder, loc, inputs, subscripts, init,
-                               reductions, accumulate);
+  Value result =
+      createGeneric(builder, loc, inputs, subscripts, init, accumulate)
+          .getResult(0);
   if (type == resultType)
     return result;
   return createMap(builder, loc, result, createEmptyResult(builder, op),
@@ -81,7 +67,7 @@ static Value lower(OpBuilder &builder, ReduceOp op, ReduceOp::Adaptor adaptor) {
     if (llvm::is_contained(op.getAxes(), dim))
       subscripts[dim] = builder.getAffineDimExpr(rank + reductions++);
   return createReduction(builder, op, op.getCombiner(), adaptor.getInput(),
-                         subscripts, reductions);
+                         subscripts);
 }
 
 static Value lower(OpBuilder &builder, GemmOp op, GemmOp::Adaptor adaptor) {
@@ -95,7 +81,7 @@ static Value lower(OpBuilder &builder, GemmOp op, GemmOp::Adaptor adaptor) {
   lhs.push_back(k);
   rhs.append({k, n});
   return createReduction(builder, op, Combiner::Sum, adaptor.getOperands(),
-                         {lhs, rhs}, 1);
+                         {lhs, rhs});
 }
 
 /// Where the loops `window` read the input of a convolution or pool.
@@ -119,7 +105,7 @@ static Value lower(OpBuilder &builder, PoolOp op, PoolOp::Adaptor adaptor) {
                               getElementTypeOrSelf(adaptor.getInput()));
   return createReduction(builder, op, op.getCombiner(),
                          {adaptor.getInput(), bounds},
-                         {slide(op, window), window}, rank - 2);
+                         {slide(op, window), window});
 }
 
 /// Where the groups' sizes are not static, no affine map gives the channel, so
@@ -159,7 +145,7 @@ static Value lowerDynamicGroups(OpBuilder &builder, ConvOp op,
         elements[0]};
   };
   return createReduction(builder, op, Combiner::Sum, adaptor.getWeights(),
-                         weights, rank - 1, readFactors);
+                         weights, readFactors);
 }
 
 static Value lower(OpBuilder &builder, ConvOp op, ConvOp::Adaptor adaptor) {
@@ -180,7 +166,7 @@ static Value lower(OpBuilder &builder, ConvOp op, ConvOp::Adaptor adaptor) {
     input.back() = sizes[0] == 1 ? group : group * sizes[0] + c;
   }
   return createReduction(builder, op, Combiner::Sum, adaptor.getOperands(),
-                         {input, weights}, rank - 1);
+                         {input, weights});
 }
 
 void onnx_lite::populateReductionPatterns(const TypeConverter &converter,

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "onnx-lite/Dialect/ElementwiseOps.h"
+#include "onnx-lite/Support/Rounding.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -43,6 +44,7 @@ public:
   }
 
   Value toInteger(Value x, Type to);
+  Value quantize(QuantizeOp op, Value x, Value zero);
 
 private:
   template <typename OpT, typename... Args>
@@ -71,6 +73,7 @@ private:
   Value computeFloat(Operation *op, Value x, Value y);
   Value computeInteger(Operation *op, Value x, Value y);
   Value pick(FloatTest isBetter, Value x, Value y);
+  Value clamp(Value x, Value low, Value high);
   Value getSafeDivisor(Value y);
   Value divide(Value x, Value y);
   Value power(Value x, Value y);
@@ -217,6 +220,12 @@ Value ScalarBuilder::computeInteger(Operation *op, Value x, Value y) {
       .DefaultUnreachable();
 }
 
+/// NaN becomes `low`.
+Value ScalarBuilder::clamp(Value x, Value low, Value high) {
+  x = select(test(FloatTest::OGT, x, low), x, low);
+  return select(test(FloatTest::OLT, x, high), x, high);
+}
+
 /// ONNX leaves values out of range undefined. As in C on common CPUs, they wrap
 /// if a wider signed integer holds them. Beyond that they are clamped.
 Value ScalarBuilder::toInteger(Value x, Type to) {
@@ -229,12 +238,26 @@ Value ScalarBuilder::toInteger(Value x, Type to) {
   Value low = number(needsTopBit ? 0 : -bound);
   Value high = number(type.isF32() ? std::nextafterf(bound, 0)
                                    : std::nextafter(bound, 0));
-  x = select(test(FloatTest::OGT, x, low), x, low);
-  x = select(test(FloatTest::OLT, x, high), x, high);
+  x = clamp(x, low, high);
   if (needsTopBit)
     return emit<arith::FPToUIOp>(wide, x);
   return convertScalarToDtype(b, b.getLoc(), emit<arith::FPToSIOp>(wide, x),
                               getStorageType(to), /*isUnsignedCast=*/false);
+}
+
+Value ScalarBuilder::quantize(QuantizeOp op, Value x, Value zero) {
+  Type word = zero.getType();
+  auto subtract = [&](int32_t lhs, Value rhs) {
+    return emit<arith::SubIOp>(arith::ConstantIntOp::create(b, word, lhs), rhs);
+  };
+  auto [least, greatest] = op.getRange();
+  Value low = emit<arith::SIToFPOp>(type, subtract(least, zero));
+  x = clamp(x, low, emit<arith::SIToFPOp>(type, subtract(greatest, zero)));
+  Value bits =
+      emit<arith::BitcastOp>(word, emit<arith::AddFOp>(x, number(kRounder)));
+  Value excess = subtract(std::bit_cast<int32_t>(kRounder), zero);
+  return emit<arith::TruncIOp>(getStorageType(getElementTypeOrSelf(op)),
+                               emit<arith::SubIOp>(bits, excess));
 }
 
 Value onnx_lite::relax(Value value) {
@@ -278,6 +301,8 @@ Value onnx_lite::createScalarOp(ImplicitLocOpBuilder &b, Operation *op,
   }
   if (isa<BitcastOp>(op))
     return b.createOrFold<arith::BitcastOp>(getStorageType(to), operands[0]);
+  if (auto quantize = dyn_cast<QuantizeOp>(op))
+    return ScalarBuilder(b, from).quantize(quantize, operands[0], operands[1]);
   if (isa<WhereOp>(op))
     return b.createOrFold<arith::SelectOp>(
         ScalarBuilder(b, from).isNonZero(operands[0]), operands[1],

@@ -74,14 +74,6 @@ onnx_lite::getActivation(StringRef name,
   refuse("the activation \"{0}\" is unknown", name);
 }
 
-/// Applies `function` to the first input as a float, and rounds once.
-static Handler formula(Tensor (*function)(Node &, const Tensor &)) {
-  return [function](Node &node) {
-    Tensor x = node.input(0);
-    return function(node, toReal(x)).roundTo(x.type());
-  };
-}
-
 static Tensor importNamed(Node &node, const Tensor &x) {
   return getActivation(node.opType(), [&](StringRef name, double fallback) {
     return node.attr(name, fallback);

@@ -101,8 +101,11 @@ Tensor onnx_lite::lookUpAngles(const Tensor &table, const Tensor &positions) {
   return take(table, 0, checkIndices(positions, table.dim(0)));
 }
 
-static Tensor applyMask(const Tensor &scores, const Tensor &mask) {
-  // The keys that a short mask does not reach are hidden.
+static Tensor applyMask(const Tensor &scores, Tensor mask, int64_t opset) {
+  // From opset 24, the keys that a short mask does not reach are hidden.
+  if (opset < 24)
+    mask = mask.broadcastTo(scores.shape());
+
   scores.builder().requireAtMost(mask.dim(-1), scores.dim(3),
                                  "the mask covers {0} keys, but there are {1}");
   Dim missing = scores.dim(3) - mask.dim(-1);
@@ -134,7 +137,7 @@ static Results importAttention(Node &node) {
   Tensor products = computeScores(node, queries, keys);
   Tensor capped = capScores(node, products), masked = capped;
   if (Tensor mask = node.optionalInput(3))
-    masked = applyMask(masked, mask);
+    masked = applyMask(masked, mask, node.opset());
   if (node.attr("is_causal", false))
     masked = hideFuture(masked, past ? past.dim(2) : 0);
   if (Tensor lengths = node.optionalInput(6))

@@ -54,10 +54,7 @@ static DType getNamedType(StringRef name) {
 static Tensor importBitCast(Node &node) {
   Tensor x = node.input(0);
   auto type = node.attr<DType>("to");
-  auto getWidth = [](DType of) {
-    return of == DType::Bool ? 8 : getBitWidth(of);
-  };
-  check(type != DType::String && getWidth(x.type()) == getWidth(type),
+  check(type != DType::String && getBitWidth(x.type()) == getBitWidth(type),
         "{0} and {1} differ in width", x.type(), type);
   // A bool is stored as 0 or 1, whatever byte it came from.
   if (type == DType::Bool)

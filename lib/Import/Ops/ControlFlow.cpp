@@ -1,4 +1,4 @@
-// Operators that run a graph, and those that only pass values on.
+// Operators that run a graph.
 
 #include "Indices.h"
 #include "Numerics.h"
@@ -7,15 +7,6 @@
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
-
-static Results importConstant(Node &node) {
-  for (StringRef name :
-       {"value", "sparse_value", "value_float", "value_floats", "value_int",
-        "value_ints", "value_string", "value_strings"})
-    if (node.hasAttr(name))
-      return node.attr<Tensor>(name);
-  refuse("it has no value");
-}
 
 /// The one bool in `datum`, as 0 or 1.
 static Dim readCondition(const Datum &datum) {
@@ -38,8 +29,9 @@ static Results importIf(Node &node) {
 /// The tensors that a loop collected as its `index`th, along a new first axis.
 static Datum stack(GraphBuilder &builder, const LoopResults &loop,
                    size_t index) {
-  if (index >= loop.collected.size())
-    refuse("the body cannot run on these operands");
+  // Nothing gives the type of what such a body would have collected.
+  if (loop.misfit)
+    throw ImportError(*loop.misfit);
   const Datum &sequence = loop.collected[index];
   DatumType item = sequence.boxed->type.getItemType();
   if (!item.isRankedTensor())
@@ -193,8 +185,6 @@ static Results importBatchedScan(Node &node) {
 }
 
 static void addOperators(OperatorTable &table) {
-  table.add("Constant", 1, importConstant);
-  table.add("Identity", 1, [](Node &node) { return node.anyInput(0); });
   table.add("If", 1, importIf);
   table.add("Loop", 1, importLoop);
   table.add("Scan", 8, importBatchedScan);

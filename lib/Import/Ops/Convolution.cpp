@@ -150,7 +150,8 @@ static Tensor convolvePhases(const Tensor &x, const Tensor &filters,
                 filters.dim(-2).getConstantTerm(), widen(x.type()));
   };
   // So few results of one channel would leave most of a vector empty, while a
-  // depthwise convolution for each has vectors along the groups.
+  // depthwise convolution for each has vectors along the groups. More would
+  // fill a vector of AVX2.
   constexpr int64_t kMostApart = 8;
   std::optional<int64_t> count = filters.dim(-1).getConstant();
   if (filters.dim(-3) != 1 || !count || *count < 2 || *count > kMostApart ||

@@ -16,12 +16,6 @@ struct Heads {
 };
 } // namespace
 
-static void refuseInputsFrom(Node &node, int64_t first) {
-  for (int64_t index = first; index < node.numInputs(); ++index)
-    if (node.hasInput(index))
-      refuse("input {0} is not supported", index);
-}
-
 static void refuseFlags(Node &node, ArrayRef<StringRef> names) {
   for (StringRef name : names)
     if (node.attr(name, false))
@@ -102,7 +96,6 @@ static Results attendToSelf(Node &node, const Tensor &projected,
 }
 
 static Results importAttention(Node &node) {
-  refuseInputsFrom(node, 6);
   Tensor x = node.input(0);
   Tensor projected =
       addBias(matmul(x, node.input(1), widen(x.type())), node.optionalInput(2));
@@ -155,7 +148,6 @@ static Heads readMultiHeadOperands(Node &node) {
 }
 
 static Results importMultiHeadAttention(Node &node) {
-  refuseInputsFrom(node, 8);
   if (node.wantsOutput(3))
     refuse("the output \"qk\" is not supported");
   Heads heads = readMultiHeadOperands(node);
@@ -208,7 +200,6 @@ static Tensor softmaxWithSink(const Tensor &scores, const Operand &sink) {
 
 static Results importGroupQueryAttention(Node &node) {
   GraphBuilder &builder = node.builder();
-  refuseInputsFrom(node, 12);
   refuseFlags(node,
               {"qk_output", "kv_cache_bit_width", "sliding_window_cache"});
   node.choice("k_quant_type", {"NONE"});

@@ -1,10 +1,20 @@
-// Operators whose elements follow from their positions.
+// Constants, and operators whose elements follow from their positions.
 
 #include "Indices.h"
+#include "Numerics.h"
 #include "OperatorTable.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
+
+static Results importConstant(Node &node) {
+  for (StringRef name :
+       {"value", "sparse_value", "value_float", "value_floats", "value_int",
+        "value_ints", "value_string", "value_strings"})
+    if (node.hasAttr(name))
+      return node.attr<Tensor>(name);
+  refuse("it has no value");
+}
 
 static Results importConstantOfShape(Node &node) {
   GraphBuilder &builder = node.builder();
@@ -70,7 +80,7 @@ static Tensor getDiagonals(const Tensor &x) {
 
 static Results importEyeLike(Node &node) {
   Tensor x = node.input(0);
-  check(x.rank() == 2, "the input has rank {0}, not 2", x.rank());
+  expectRank(x, 2, "the input");
   return equal(getDiagonals(x), node.attr<int64_t>("k"))
       .cast(node.attr("dtype", x.type()));
 }
@@ -98,6 +108,7 @@ static Results importOneHot(Node &node) {
 }
 
 static void addOperators(OperatorTable &table) {
+  table.add("Constant", 1, importConstant);
   table.add("ConstantOfShape", 9, importConstantOfShape);
   table.add("ConstantFill", 1, importConstantFill);
   table.add("Range", 11, importRange);

@@ -84,7 +84,8 @@ static Results importGridSample(Node &node) {
              .cast(getInterpolationType(grid.type()));
   shape = grid.shape();
   shape.pop_back();
-  // With the channels last, each tap reads whole vectors.
+  // With the channels last, each tap reads whole vectors. A picture's colours
+  // would fill at most half of one.
   constexpr int64_t kFewChannels = 4;
   int64_t channelAxis = isAtMost(x.dim(1), kFewChannels) ? 1 : numAxes + 1;
   shape.insert(shape.begin() + channelAxis, x.dim(1));
@@ -149,7 +150,7 @@ static Tensor poolRegions(Node &node, StringRef callee, const Tensor &regions,
                           SmallVector<NamedAttribute> parameters = {}) {
   GraphBuilder &builder = node.builder();
   Tensor x = node.input(0);
-  check(x.rank() == 4, "the input has rank {0}, not 4", x.rank());
+  expectRank(x, 4, "the input");
   check(bins.size() == 2 && bins[0] > 0 && bins[1] > 0,
         "the pooled shape must be two positive sizes");
   builder.require((images >= 0) & (images < x.dim(0)),
@@ -196,7 +197,7 @@ static Results importMaxRoiPool(Node &node) {
 static Results importCol2Im(Node &node) {
   GraphBuilder &builder = node.builder();
   Tensor x = node.input(0);
-  check(x.rank() == 3, "the input has rank {0}, not 3", x.rank());
+  expectRank(x, 3, "the input");
   int64_t numAxes = node.input(1).size().isConstant()
                         ? node.input(1).size().getConstantTerm()
                         : getDeclaredRank(node, "the image's rank") - 2;

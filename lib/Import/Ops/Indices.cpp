@@ -2,6 +2,8 @@
 
 #include "Indices.h"
 
+#include "Numerics.h"
+
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
@@ -104,9 +106,8 @@ SmallVector<Subscript> onnx_lite::ownPositions(int64_t rank) {
 }
 
 Tensor onnx_lite::placeAt(const Tensor &tensor, int64_t axis, int64_t rank) {
-  Shape shape(rank, 1);
-  llvm::copy(tensor.shape(), shape.begin() + axis);
-  return tensor.reshape(shape);
+  return appendAxes(tensor, rank - axis)
+      .unsqueeze(llvm::to_vector(llvm::seq(axis)));
 }
 
 Tensor onnx_lite::take(const Tensor &input, int64_t axis,

@@ -20,13 +20,6 @@ static Handler unary(Unary function) {
   return [function](Node &node) { return function(node.input(0)); };
 }
 
-static Handler formula(Unary function) {
-  return [function](Node &node) {
-    Tensor x = node.input(0);
-    return function(toReal(x)).roundTo(x.type());
-  };
-}
-
 /// `magnitude` with the sign of `x`, or `x` itself where that is zero or NaN.
 static Tensor withSignOf(const Tensor &x, const Tensor &magnitude) {
   return where(x > 0, magnitude, where(x < 0, -magnitude, x));

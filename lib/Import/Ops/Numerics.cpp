@@ -17,6 +17,18 @@ Tensor onnx_lite::toReal(const Tensor &x) {
   return isFloat(x.type()) ? widen(x) : x.cast(DType::F64);
 }
 
+Handler
+onnx_lite::formula(std::function<Tensor(Node &, const Tensor &)> function) {
+  return [function = std::move(function)](Node &node) {
+    Tensor x = node.input(0);
+    return function(node, toReal(x)).roundTo(x.type());
+  };
+}
+
+Handler onnx_lite::formula(Tensor (*function)(const Tensor &)) {
+  return formula([function](Node &, const Tensor &x) { return function(x); });
+}
+
 Tensor onnx_lite::isNaN(const Tensor &x) { return ~equal(x, x); }
 
 Tensor onnx_lite::power(const Tensor &x, double exponent) {

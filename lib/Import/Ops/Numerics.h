@@ -3,7 +3,7 @@
 #ifndef ONNX_LITE_LIB_IMPORT_OPS_NUMERICS_H
 #define ONNX_LITE_LIB_IMPORT_OPS_NUMERICS_H
 
-#include "Node.h"
+#include "OperatorTable.h"
 
 namespace mlir::onnx_lite {
 
@@ -16,6 +16,10 @@ DType widen(DType type);
 Tensor widen(const Tensor &x);
 /// Like `widen`, but integers become double.
 Tensor toReal(const Tensor &x);
+
+/// Applies `function` to the first input as a float, and rounds once.
+Handler formula(std::function<Tensor(Node &, const Tensor &)> function);
+Handler formula(Tensor (*function)(const Tensor &));
 
 Tensor isNaN(const Tensor &x);
 /// `x` to a fixed power, by multiplication or a root where that is enough.

@@ -1,5 +1,6 @@
 // Pools over windows and over whole images, and MaxUnpool.
 
+#include "Indices.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
 #include "Window.h"
@@ -128,38 +129,75 @@ static Tensor importLpPool(Node &node) {
   });
 }
 
+namespace {
+/// Reads the indices that MaxPool returned.
+struct Unpool {
+  explicit Unpool(Node &node)
+      : x(node.input(0)), rank(std::ssize(getSpatialShape(toChannelsLast(x)))),
+        indices(
+            x.builder().requireShape(node.input(1), x.shape(), "the indices")),
+        kernel(getKernelShape(node, x.rank())),
+        strides(getAxisAttr(node, "strides", rank, 1)),
+        pads(getAxisAttr(node, "pads", 2 * rank, 0)) {}
+
+  /// The smallest that pools to the shape of `x`.
+  Shape getImpliedShape() const {
+    Shape shape{x.dim(0), x.dim(1)};
+    for (int64_t axis : llvm::seq(rank))
+      shape.push_back(x.builder().requireSize(
+          (x.dim(axis + 2) - 1) * strides[axis] + kernel[axis] - pads[axis] -
+              pads[rank + axis],
+          "the result would have the size {0}"));
+    return shape;
+  }
+
+  Tensor getCoordinate(ArrayRef<Dim> shape, int64_t axis) const {
+    return indices / product(shape.drop_front(axis + 1)) % shape[axis];
+  }
+
+  /// Whether pooling an image of `shape` could have given the indices.
+  Tensor comeFrom(ArrayRef<Dim> shape) const {
+    Tensor fits = indices < product(shape);
+    for (int64_t axis : llvm::seq(rank)) {
+      Tensor tap = getCoordinate(shape, axis + 2) + pads[axis] -
+                   x.builder().iota(x.shape(), axis + 2) * strides[axis];
+      fits = fits & (tap >= 0) & (tap < kernel[axis]);
+    }
+    return fits.reduce(Combiner::Min, axesFrom(x, 0));
+  }
+
+  /// The indices of the same coordinates in another shape.
+  Tensor move(ArrayRef<Dim> from, ArrayRef<Dim> to) const {
+    Tensor moved = getCoordinate(from, 0);
+    for (int64_t axis : llvm::seq<int64_t>(1, x.rank()))
+      moved = moved * to[axis] + getCoordinate(from, axis);
+    return moved;
+  }
+
+  Tensor x;
+  int64_t rank;
+  Tensor indices;
+  Ints kernel, strides, pads;
+};
+} // namespace
+
 static Tensor importMaxUnpool(Node &node) {
   GraphBuilder &builder = node.builder();
-  Tensor x = node.input(0);
-  Shape input = getSpatialShape(toChannelsLast(x));
-  int64_t rank = std::ssize(input);
-  Ints kernel = getKernelShape(node, x.rank());
-  Ints strides = getAxisAttr(node, "strides", rank, 1);
-  Ints pads = getAxisAttr(node, "pads", 2 * rank, 0);
-
-  // The indices count in the shape that the attributes imply. A larger
-  // `output_shape` only adds zeros at the ends.
-  Shape shape{x.dim(0), x.dim(1)}, extra(x.rank(), 0);
-  for (int64_t axis : llvm::seq(rank))
-    shape.push_back(builder.requireSize((input[axis] - 1) * strides[axis] +
-                                            kernel[axis] - pads[axis] -
-                                            pads[rank + axis],
-                                        "the result would have the size {0}"));
-  if (Tensor given = node.optionalInput(2)) {
-    Shape sizes =
-        builder.requireShape(given, {x.rank()}, "the output shape").dims();
-    for (int64_t axis : llvm::seq(x.rank())) {
-      Dim size = builder.requireSize(sizes[axis], "a size is {0}");
-      shape[axis] = minOf(shape[axis], size);
-      extra[axis] = size - shape[axis];
-    }
-  }
-  Tensor indices = checkIndices(
-      builder.requireShape(node.input(1), x.shape(), "the indices"),
-      product(shape));
-  return scatter(builder.full({product(shape)}, x.type(), 0), {indices}, x)
-      .reshape(shape)
-      .pad(Shape(x.rank(), 0), extra, builder.scalar(x.type(), 0));
+  Unpool unpool(node);
+  Shape implied = unpool.getImpliedShape(), shape = implied;
+  Tensor indices = unpool.indices;
+  if (Tensor given = node.optionalInput(2))
+    shape = requireSizes(builder,
+                         readList(given, unpool.x.rank(), "the output shape"),
+                         "a size");
+  // The indices count in the shape that was pooled. That is `output_shape`,
+  // unless only the implied one suits them, as in ONNX's own example.
+  if (shape != implied)
+    indices = where(unpool.comeFrom(implied) & ~unpool.comeFrom(shape),
+                    unpool.move(implied, shape), indices);
+  return scatter(builder.full({product(shape)}, unpool.x.type(), 0),
+                 {checkIndices(indices, product(shape))}, unpool.x)
+      .reshape(shape);
 }
 
 static void addOperators(OperatorTable &table) {

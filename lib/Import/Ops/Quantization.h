@@ -33,9 +33,14 @@ struct Quantized {
   Tensor dequantize() const;
 };
 
+/// `x` with `function` applied to the parameters that it has.
+Quantized mapParameters(const Quantized &x,
+                        function_ref<Tensor(const Tensor &)> function);
+
 /// Rounds `steps` to nearest, adds `zero`, which may be null, and saturates to
-/// the integers of `type`.
-Tensor quantizeSteps(const Tensor &steps, const Tensor &zero, DType type);
+/// `type`. Only a narrow float can be asked not to saturate.
+Tensor quantizeSteps(const Tensor &steps, const Tensor &zero, DType type,
+                     bool saturates = true);
 
 /// The exact product, as i32 values with no zero point. Vectors of parameters
 /// belong to the rows of `lhs` and to the columns of `rhs`.

@@ -1,6 +1,7 @@
 // Layers that take quantized operands. A product multiplies its 8-bit operands
 // as they are, and corrects for their zero points by sums outside it.
 
+#include "NarrowTypes.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
 #include "Quantization.h"
@@ -43,7 +44,9 @@ static Quantized shiftTo(DType type, const Quantized &x) {
 }
 
 static Tensor multiplyScales(const Quantized &lhs, const Quantized &rhs) {
-  return lhs.scale ? widen(lhs.scale) * widen(rhs.scale) : Tensor();
+  return lhs.scale
+             ? convert(lhs.scale, DType::F32) * convert(rhs.scale, DType::F32)
+             : Tensor();
 }
 
 Quantized onnx_lite::multiplyMatrices(const Quantized &lhs,
@@ -113,7 +116,8 @@ static Quantized readTarget(Node &node, int64_t index) {
 /// result has the type of the first input.
 static Tensor quantizeTo(Node &node, int64_t index, const Tensor &x) {
   auto [unused, scale, zero] = readTarget(node, index);
-  return quantizeSteps(x / scale, zero, (zero ? zero : node.input(0)).type());
+  return quantizeSteps(x / widen(scale), zero,
+                       (zero ? zero : node.input(0)).type());
 }
 
 /// The same for a product's sums, with one multiplication for each.
@@ -130,9 +134,11 @@ static Tensor importMatMulInteger(Node &node) {
 }
 
 static Tensor importQLinearMatMul(Node &node) {
-  return requantizeTo(
-      node, 6,
-      multiplyMatrices(Quantized::read(node, 0), Quantized::read(node, 3)));
+  Quantized a = Quantized::read(node, 0), b = Quantized::read(node, 3);
+  if (isFloat(a.values.type()) || isFloat(b.values.type()))
+    return quantizeTo(
+        node, 6, matmul(a.along(-2).dequantize(), b.along(-1).dequantize()));
+  return requantizeTo(node, 6, multiplyMatrices(a, b));
 }
 
 static Tensor importConvInteger(Node &node) {

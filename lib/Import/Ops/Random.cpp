@@ -18,21 +18,6 @@ static Tensor mix(Tensor bits) {
   return bits ^ (bits >> 31);
 }
 
-static int64_t getPrecision(DType type) {
-  switch (type) {
-  case DType::BF16:
-    return 8;
-  case DType::F16:
-    return 11;
-  case DType::F32:
-    return 24;
-  case DType::F64:
-    return 53;
-  default:
-    fail("cannot draw numbers of type {0}", type);
-  }
-}
-
 Tensor onnx_lite::randomUniform(GraphBuilder &builder, ArrayRef<Dim> shape,
                                 DType type, std::optional<double> seed) {
   // An odd step, so the counter visits every state.
@@ -44,7 +29,9 @@ Tensor onnx_lite::randomUniform(GraphBuilder &builder, ArrayRef<Dim> shape,
   Tensor key = mix(mix(stream + kGoldenRatio) + state.at(0, 1) * kGoldenRatio);
   Tensor counter = builder.iota(product(shape)).cast(DType::U64);
   // Only as many bits as the type holds, so that none rounds up to 1.
-  int64_t precision = getPrecision(type);
+  check(isFloat(type) && getBitWidth(type) >= 16,
+        "cannot draw numbers of type {0}", type);
+  int64_t precision = countSignificantBits(builder, type);
   Tensor bits = mix(key + counter * kGoldenRatio) >> (64 - precision);
   return (bits.cast(precision < 32 ? DType::I32 : DType::I64).cast(type) *
           std::ldexp(1.0, static_cast<int>(-precision)))
@@ -112,7 +99,7 @@ static Results importMultinomial(Node &node) {
   GraphBuilder &builder = node.builder();
   Tensor logits = node.input(0).cast(DType::F64);
   auto type = node.attr<DType>("dtype");
-  check(logits.rank() == 2, "the input has rank {0}, not 2", logits.rank());
+  expectRank(logits, 2, "the input");
   check(type == DType::I32 || type == DType::I64,
         "dtype is {0}, not int32 or int64", type);
   builder.requireAtMost(1, logits.dim(1), "there are no classes");

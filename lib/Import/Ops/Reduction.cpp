@@ -12,8 +12,38 @@ using namespace mlir::onnx_lite;
 /// Reduces the given axes, which keep the size 1.
 using Reducer = std::function<Tensor(const Tensor &, ArrayRef<int64_t>)>;
 
-/// Reduces axes that only the call knows. Each axis is split in two, one part
-/// kept and one reduced, and the call decides which of them has the size 1.
+/// `x` as `[before, along, after]`, around an axis that only the call knows.
+static Tensor viewAround(const Tensor &x, const Tensor &axis) {
+  GraphBuilder &builder = x.builder();
+  Tensor index = checkIndices(axis.reshape({}), x.rank());
+  ArrayRef<Dim> shape = x.shape();
+  Shape before, after;
+  for (int64_t candidate : llvm::seq(x.rank())) {
+    before.push_back(product(shape.take_front(candidate)));
+    after.push_back(product(shape.drop_front(candidate + 1)));
+  }
+  auto choose = [&](ArrayRef<Dim> sizes) {
+    return builder.readSize(gather(builder.fromDims(sizes), {index}, {}));
+  };
+  return x.reshape({choose(before), choose(shape), choose(after)});
+}
+
+/// Where in `x` the elements are of its leading corner, of the shape `sizes`.
+static Tensor listOffsets(const Tensor &x, const Tensor &sizes) {
+  GraphBuilder &builder = x.builder();
+  Tensor rest =
+      builder.iota(builder.readSize(sizes.reduce(Combiner::Product, {0})));
+  Tensor offsets = builder.full(rest.shape(), DType::I64, 0);
+  for (int64_t axis : llvm::reverse(llvm::seq(x.rank()))) {
+    Tensor size = sizes.at(0, axis);
+    offsets = offsets +
+              rest % size * product(ArrayRef(x.shape()).drop_front(axis + 1));
+    rest = rest / size;
+  }
+  return offsets;
+}
+
+/// Reduces axes that only the call knows, as the second of two or three.
 static Tensor reduceRunTimeAxes(Node &node, const Reducer &reducer,
                                 const Tensor &x, const Tensor &axes,
                                 bool keepDims, bool emptyMeansAll) {
@@ -35,17 +65,18 @@ static Tensor reduceRunTimeAxes(Node &node, const Reducer &reducer,
     return shape;
   };
   Tensor sizes = builder.fromDims(x.shape());
-  Shape kept = readShape(where(isReduced, 1, sizes), rank);
-  Shape reduced = readShape(where(isReduced, sizes, 1), rank);
-  Shape split;
-  Axes reducedParts;
-  for (int64_t axis : llvm::seq(rank)) {
-    split.append({kept[axis], reduced[axis]});
-    reducedParts.push_back(2 * axis + 1);
+  Tensor kept = where(isReduced, 1, sizes), arranged;
+  if (axes.dim(0) == 1) {
+    arranged = viewAround(x, axes);
+  } else {
+    Tensor outer = listOffsets(x, kept);
+    Tensor inner = listOffsets(x, where(isReduced, sizes, 1));
+    arranged = take(x.reshape({x.size()}), 0,
+                    outer.unsqueeze({1}) + inner.unsqueeze({0}));
   }
-  Tensor result = reducer(x.reshape(split), reducedParts);
+  Tensor result = reducer(arranged, {1});
   if (keepDims)
-    return result.squeeze(reducedParts);
+    return result.reshape(readShape(kept, rank));
 
   std::optional<int64_t> count = axes.dim(0).getConstant();
   int64_t newRank =
@@ -70,11 +101,7 @@ static Tensor importReduction(Node &node, const Reducer &reducer) {
     if (!known)
       return reduceRunTimeAxes(node, reducer, x, given.reshape({given.size()}),
                                keepDims, emptyMeansAll);
-    for (int64_t axis : *known) {
-      check(!llvm::is_contained(axes, x.axis(axis)), "axis {0} is given twice",
-            axis);
-      axes.push_back(x.axis(axis));
-    }
+    axes = x.axes(*known);
   } else if (emptyMeansAll) {
     axes = axesFrom(x, 0);
   }
@@ -134,22 +161,6 @@ static Handler position(Combiner combiner) {
         argExtreme(combiner, x, axis, node.attr("select_last_index", false));
     return node.attr("keepdims", true) ? result : result.squeeze({axis});
   };
-}
-
-/// `x` as `[before, along, after]`, around an axis that only the call knows.
-static Tensor viewAround(const Tensor &x, const Tensor &axis) {
-  GraphBuilder &builder = x.builder();
-  Tensor index = checkIndices(axis.reshape({}), x.rank());
-  ArrayRef<Dim> shape = x.shape();
-  Shape before, after;
-  for (int64_t candidate : llvm::seq(x.rank())) {
-    before.push_back(product(shape.take_front(candidate)));
-    after.push_back(product(shape.drop_front(candidate + 1)));
-  }
-  auto choose = [&](ArrayRef<Dim> sizes) {
-    return builder.readSize(gather(builder.fromDims(sizes), {index}, {}));
-  };
-  return x.reshape({choose(before), choose(shape), choose(after)});
 }
 
 static Tensor importScan(Node &node, Combiner combiner) {

@@ -134,14 +134,9 @@ void Resizer::applySizes(MutableArrayRef<AxisChange> changes,
 
 SmallVector<AxisChange> Resizer::getChanges() {
   SmallVector<AxisChange> changes;
-  for (int64_t named :
-       node.attr("axes", llvm::to_vector(llvm::seq(input.rank())))) {
-    int64_t axis = input.axis(named);
-    check(!llvm::is_contained(
-              llvm::map_range(changes, std::mem_fn(&AxisChange::axis)), axis),
-          "axis {0} is listed twice", axis);
+  for (int64_t axis :
+       input.axes(node.attr("axes", llvm::to_vector(llvm::seq(input.rank())))))
     changes.push_back({axis, input.dim(axis)});
-  }
   int64_t count = std::ssize(changes);
 
   Tensor scales = node.opset() < 7
@@ -178,8 +173,12 @@ Tensor Resizer::getCoordinates(const AxisChange &change) {
   Dim last = change.from - 1;
   if (transform == "asymmetric")
     return i / change.scale;
-  if (transform == "align_corners")
-    return where(change.extent > 1, i * last / (change.extent - 1), 0);
+  if (transform == "align_corners") {
+    // The formula has the result's length. Where an axis shrinks, ONNX's tests
+    // ask for that length before it is rounded down.
+    Tensor length = where(change.scale < 1, change.extent, number(change.to));
+    return where(length > 1, i * last / (length - 1), 0);
+  }
   if (transform == "tf_crop_and_resize") {
     Tensor width = change.cropEnd - change.cropStart;
     // The last position must not round to just outside the input.

@@ -60,7 +60,7 @@ static Results importNonZero(Node &node) {
 
 static Results importCompress(Node &node) {
   Tensor x = node.input(0), mask = node.input(1);
-  check(mask.rank() == 1, "the condition has rank {0}, not 1", mask.rank());
+  expectRank(mask, 1, "the condition");
   std::optional<int64_t> axis = node.findAttr<int64_t>("axis");
   return compress(axis ? x : x.reshape({x.size()}), axis.value_or(0), mask);
 }
@@ -105,7 +105,7 @@ static Results importTopK(Node &node) {
 static Results importNonMaxSuppression(Node &node) {
   GraphBuilder &builder = node.builder();
   Tensor scores = node.input(1);
-  check(scores.rank() == 3, "the scores have rank {0}, not 3", scores.rank());
+  expectRank(scores, 3, "the scores");
   Tensor boxes = builder.requireShape(
       node.input(0), {scores.dim(0), scores.dim(2), 4}, "the tensor of boxes");
   if (node.attr<bool>("center_point_box")) {

@@ -139,8 +139,7 @@ static Results importConcat(Node &node) {
 /// The parts' lengths, if their number is known and moderate.
 static std::optional<Shape> findLengths(const Tensor &split, const Dim &size) {
   if (split && split.rank() != 0)
-    return isAtMost(split.size(), kMaxKnownElements) &&
-                   split.size().isConstant()
+    return isAtMost(split.size(), kMaxKnownItems) && split.size().isConstant()
                ? std::optional(requireSizes(split.builder(), split.dims(),
                                             "a part's length"))
                : std::nullopt;

@@ -106,7 +106,8 @@ static Tensor dropAxes(const Tensor &x, ArrayRef<Dim> isDropped, int64_t rank) {
       sources[axis] += isLess(numKept, axis + 1);
   }
   x.builder().requireEqual(
-      numKept, rank, "the result has rank {0}, but the file declares {1}");
+      numKept, rank,
+      "the result does not have rank {1}; correct its shape in the model");
   return x.reshape(llvm::map_to_vector(
       sources, [&](const Dim &source) { return pick(x.shape(), source); }));
 }
@@ -202,7 +203,7 @@ static int64_t getBlockSize(Node &node, const Tensor &x) {
   auto size = node.attr<int64_t>("blocksize");
   check(size > 0 && llvm::isInt<32>(size), "blocksize {0} is out of range",
         size);
-  check(x.rank() == 4, "the input has rank {0}, not 4", x.rank());
+  expectRank(x, 4, "the input");
   return size;
 }
 
@@ -229,6 +230,7 @@ static Results importSpaceToDepth(Node &node) {
 }
 
 static void addOperators(OperatorTable &table) {
+  table.add("Identity", 1, [](Node &node) { return node.anyInput(0); });
   table.add("Shape", 1, importShape);
   table.add("Size", 1, importSize);
   table.add("Reshape", 1, importReshape);

@@ -59,7 +59,7 @@ static Results importSTFT(Node &node) {
   // PyTorch exports a real signal without the axis for its parts.
   if (signal.rank() == 2)
     signal = signal.unsqueeze({2});
-  check(signal.rank() == 3, "the signal has rank {0}, not 3", signal.rank());
+  expectRank(signal, 3, "the signal");
   Dim step = node.input(1).item();
   builder.requireAtMost(1, step, "frame_step is {1}, but must be positive");
   Dim length = node.hasInput(3) ? builder.readSize(node.input(3))

@@ -124,6 +124,7 @@ static Tensor padFromWithin(Tensor x, ArrayRef<Dim> low, ArrayRef<Dim> high,
                                          : positions;
   }
   // The inside of a long row is read as whole vectors, apart from its ends.
+  // One of three vectors of AVX2 has hardly any inside.
   constexpr int64_t kShortRow = 24;
   if (!grows)
     return x;

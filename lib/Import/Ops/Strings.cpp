@@ -173,7 +173,10 @@ static Results importTfIdfVectorizer(Node &node) {
   if (mode == "IDF")
     counts = minimum(counts, 1);
   if (auto weights = node.findAttr<Tensor>("weights"); weights && mode != "TF")
-    counts = counts * builder.requireShape(*weights, {width}, "weights");
+    counts = counts * scatter(builder.full({width}, DType::F32, 0),
+                              {builder.ints(indexes)},
+                              builder.requireShape(
+                                  *weights, {std::ssize(indexes)}, "weights"));
   return x.rank() == 1 ? counts.squeeze({0}) : counts;
 }
 

@@ -103,6 +103,8 @@ static T parseInteger(const char *text, char **end) {
   double real = strtod(text, end);
   if (fabs(real) < 0x1p63)
     return static_cast<int64_t>(real);
+  if (!kIsSigned && real > 0 && real < 0x1p64)
+    return static_cast<T>(real);
   *end = const_cast<char *>(text);
   return 0;
 }

@@ -1,11 +1,11 @@
 // Computes vectors of a stage's tensors at symbolic indices.
 
-#ifndef ONNX_LITE_LIB_CODEGEN_TILING_VECTORIZER_H
-#define ONNX_LITE_LIB_CODEGEN_TILING_VECTORIZER_H
+#ifndef ONNX_LITE_LIB_CODEGEN_VECTORIZE_VECTORIZER_H
+#define ONNX_LITE_LIB_CODEGEN_VECTORIZE_VECTORIZER_H
 
 #include "Analysis/Shapes.h"
 #include "Analysis/Stage.h"
-#include "Tiling/Lanes.h"
+#include "Vectorize/Lanes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::onnx_lite {
@@ -28,15 +28,18 @@ struct IndexRun {
 /// for all the points of a tile is what makes it a register tile.
 class Vectorizer {
 public:
+  using PointReader = function_ref<Value(const Point &)>;
   using LeafReader = std::function<Value(Value leaf, const Point &point)>;
 
   Vectorizer(ImplicitLocOpBuilder &builder, Shapes &shapes, LeafReader readLeaf,
-             bool contract)
+             bool allowFma)
       : builder(builder), shapes(shapes), readLeaf(std::move(readLeaf)),
-        contract(contract) {}
+        allowFma(allowFma) {}
 
   /// The elements of `tensor`: loaded if it is a leaf, and otherwise computed.
   Value read(Value tensor, Point point);
+  /// What a linalg op reads of `input`, at a point in the space of its loops.
+  Value readInput(OpOperand *input, const Point &loops);
   /// The elements of the result of `op`, computed even if they are stored.
   Value compute(Operation *op, const Point &point);
   /// One iteration of `op`, at a point in the space of all its loops.
@@ -55,13 +58,16 @@ public:
   void branchOnPadding(const IndexRun &run, SmallVector<Value> &values,
                        function_ref<void()> body);
 
-  /// Makes `tensor` a leaf too, until the next call.
-  void setExtraLeaf(Value tensor) { extraLeaf = tensor; }
+  /// Emits `body`, in which the contraction `op` takes its right operand from
+  /// `reader`. Any other read of that tensor is computed as usual.
+  void withRightOperand(linalg::GenericOp op, PointReader reader,
+                        function_ref<void()> body);
 
   /// Drops the remembered values, which keeps look-ups quick.
   void forget() { computed.clear(); }
 
 private:
+  Value remember(Value key, Type type, Point point, PointReader reader);
   std::optional<bool> isInside(const IndexExpr &index,
                                const IndexExpr &size) const;
   Value readPaddedRow(tensor::PadOp op, const Point &point);
@@ -73,8 +79,10 @@ private:
   ImplicitLocOpBuilder &builder;
   Shapes &shapes;
   LeafReader readLeaf;
-  Value extraLeaf;
-  bool contract;
+  /// See `withRightOperand`.
+  Operation *redirected = nullptr;
+  PointReader readRight;
+  bool allowFma;
 
   /// By tensor and predicates, and then by indices.
   DenseMap<std::tuple<Value, Value, Value, Value>,
@@ -88,4 +96,4 @@ private:
 
 } // namespace mlir::onnx_lite
 
-#endif // ONNX_LITE_LIB_CODEGEN_TILING_VECTORIZER_H
+#endif // ONNX_LITE_LIB_CODEGEN_VECTORIZE_VECTORIZER_H

@@ -1,9 +1,10 @@
 // Computes vectors of a stage's tensors at symbolic indices.
 
-#include "Tiling/Vectorizer.h"
+#include "Vectorize/Vectorizer.h"
 
+#include "Vectorize/Branches.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
+
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -14,28 +15,54 @@
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
-Value Vectorizer::read(Value tensor, Point point) {
-  if (Value value = carried.lookup(tensor))
-    return value;
+/// What `reader` gives at a point of a tensor of `type`, which `key` stands
+/// for.
+Value Vectorizer::remember(Value key, Type type, Point point,
+                           PointReader reader) {
   // Any other index into a dimension of size 1 belongs to an excluded lane.
-  for (auto [index, size] : llvm::zip_equal(
-           point.indices, cast<ShapedType>(tensor.getType()).getShape()))
+  for (auto [index, size] :
+       llvm::zip_equal(point.indices, cast<ShapedType>(type).getShape()))
     if (size == 1)
       index = 0;
 
   // A scalar is good for any tail, and so is shared by the vectors of a row.
   const Lanes &lanes = point.lanes;
   bool isUniform = llvm::none_of(point.indices, isVarying);
-  auto key = std::tuple(tensor, isUniform ? Value() : lanes.tail, lanes.mask,
-                        lanes.condition);
-  Value value = computed[key][point.indices];
+  auto kind = std::tuple(key, isUniform ? Value() : lanes.tail, lanes.mask,
+                         lanes.condition);
+  Value value = computed[kind][point.indices];
   if (!value || !isVisible(value, builder)) {
-    value = isLeaf(tensor) || tensor == extraLeaf
-                ? readLeaf(tensor, point)
-                : compute(tensor.getDefiningOp(), point);
-    computed[key][point.indices] = value;
+    value = reader(point);
+    computed[kind][point.indices] = value;
   }
   return value;
+}
+
+Value Vectorizer::read(Value tensor, Point point) {
+  if (Value value = carried.lookup(tensor))
+    return value;
+  return remember(tensor, tensor.getType(), std::move(point),
+                  [&](const Point &at) {
+                    return isLeaf(tensor) ? readLeaf(tensor, at)
+                                          : compute(tensor.getDefiningOp(), at);
+                  });
+}
+
+Value Vectorizer::readInput(OpOperand *input, const Point &loops) {
+  auto op = cast<linalg::GenericOp>(input->getOwner());
+  Point point{applyMap(op.getMatchingIndexingMap(input), loops.indices),
+              loops.lanes};
+  if (op != redirected || input->getOperandNumber() % 2 == 0)
+    return read(input->get(), std::move(point));
+  return remember(op.getMatchingBlockArgument(input), input->get().getType(),
+                  std::move(point), readRight);
+}
+
+void Vectorizer::withRightOperand(linalg::GenericOp op, PointReader reader,
+                                  function_ref<void()> body) {
+  llvm::SaveAndRestore outerOp(redirected, op.getOperation());
+  llvm::SaveAndRestore outerReader(readRight, reader);
+  body();
 }
 
 Value Vectorizer::readScalar(Value scalar) {
@@ -77,17 +104,14 @@ Value Vectorizer::readPaddedRow(tensor::PadOp op, const Point &point) {
                       .condition;
   if (!isWhole)
     return readPadded(op, point);
-  auto branch =
-      scf::IfOp::create(builder, type, isWhole, /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(builder);
-  for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
-    builder.setInsertionPointToStart(block);
-    llvm::SaveAndRestore outer(tested);
-    if (block == branch.thenBlock())
-      tested.push_back({{index, index, size}, true});
-    scf::YieldOp::create(builder, spread(builder, readPadded(op, point), type));
-  }
-  return branch.getResult(0);
+  return createChoice(
+      builder, isWhole, type,
+      [&] {
+        llvm::SaveAndRestore outer(tested);
+        tested.push_back({{index, index, size}, true});
+        return readPadded(op, point);
+      },
+      [&] { return readPadded(op, point); });
 }
 
 Value Vectorizer::readPadded(tensor::PadOp op, const Point &point) {
@@ -103,6 +127,7 @@ Value Vectorizer::readPadded(tensor::PadOp op, const Point &point) {
     if (size == 0 || isAtMost(index, -1) || isAtMost(size, index) ||
         known == false)
       return padding;
+    // A usual window's border stays within the pages that hold the tensor.
     constexpr int64_t kNarrowBorder = 4;
     inner.lanes.mayStray |=
         !isAtMost(low, kNarrowBorder) || !isAtMost(high, kNarrowBorder);
@@ -136,23 +161,19 @@ void Vectorizer::branchOnPadding(const IndexRun &run,
                         .condition;
   if (!condition)
     return body();
-  auto branch =
-      scf::IfOp::create(builder, ValueRange(values).getTypes(), condition,
-                        /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(builder);
   SmallVector<Value> before = values;
-  for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
-    builder.setInsertionPointToStart(block);
-    // What a branch finds for padding holds only within it.
-    llvm::SaveAndRestore outerTested(tested);
-    llvm::SaveAndRestore outerComputed(computed);
-    if (block == branch.thenBlock() || run.first == run.last)
-      tested.emplace_back(run, block == branch.thenBlock());
-    values = before;
-    body();
-    scf::YieldOp::create(builder, values);
-  }
-  values = branch.getResults();
+  values = createBranch(builder, condition, ValueRange(before).getTypes(),
+                        [&](bool inside) {
+                          // What a branch finds for padding holds only within
+                          // it.
+                          llvm::SaveAndRestore outerTested(tested);
+                          llvm::SaveAndRestore outerComputed(computed);
+                          if (inside || run.first == run.last)
+                            tested.emplace_back(run, inside);
+                          values = before;
+                          body();
+                          return values;
+                        });
 }
 
 /// The position of a slice's element in the tensor that it is a slice of.
@@ -192,13 +213,16 @@ Value Vectorizer::compute(Operation *op, const Point &point) {
   Value result = op->getResult(0);
   Type element = getElementTypeOrSelf(result);
   if (DenseElementsAttr elements; matchPattern(result, m_Constant(&elements))) {
-    // Only an unrolled reduction reads a table here, at constant indices.
-    int64_t position =
+    // An unrolled reduction reads its table at constant indices. Only a trace,
+    // which does not unroll, has others.
+    std::optional<int64_t> position =
         elements.isSplat()
             ? 0
-            : linearize(point.indices, shapes.of(result)).getConstantTerm();
+            : linearize(point.indices, shapes.of(result)).getConstant();
+    if (!position)
+      return readLeaf(result, point);
     return arith::ConstantOp::create(
-        builder, cast<TypedAttr>(elements.getValues<Attribute>()[position]));
+        builder, cast<TypedAttr>(elements.getValues<Attribute>()[*position]));
   }
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](tensor::EmptyOp) {
@@ -244,7 +268,7 @@ Value Vectorizer::createElementwise(Operation &op,
       operand =
           spread(builder, operand, shaped.clone(getElementTypeOrSelf(operand)));
 
-    if (contract && isa<arith::AddFOp>(op) &&
+    if (allowFma && isa<arith::AddFOp>(op) &&
         !matchPattern(operands[0], m_NegZeroFloat()))
       for (int side : {1, 0})
         if (auto product = operands[side].getDefiningOp<arith::MulFOp>())
@@ -261,7 +285,7 @@ Value Vectorizer::createElementwise(Operation &op,
         arith::MaximumFOp::getFastMathAttrName(),
         builder.getAttr<arith::FastMathFlagsAttr>(arith::FastMathFlags::nsz));
   // What precedes the sum may yet be expanded to end in a product.
-  if (auto sum = dyn_cast<arith::AddFOp>(copy); sum && contract)
+  if (auto sum = dyn_cast<arith::AddFOp>(copy); sum && allowFma)
     sum.setFastmath(arith::FastMathFlags::contract);
   SmallVector<Value> folded;
   builder.insert(copy);
@@ -294,10 +318,7 @@ Value Vectorizer::step(linalg::GenericOp op, const Point &loops,
 
   for (OpOperand *input : op.getDpsInputOperands())
     if (op.payloadUsesValueFromOperand(input))
-      values[op.getMatchingBlockArgument(input)] =
-          read(input->get(),
-               {applyMap(op.getMatchingIndexingMap(input), loops.indices),
-                loops.lanes});
+      values[op.getMatchingBlockArgument(input)] = readInput(input, loops);
 
   for (Operation &inner : body->without_terminator()) {
     Value result = inner.getResult(0);

@@ -1,6 +1,6 @@
 // The vector lanes of a tile, and which of them hold real elements.
 
-#include "Tiling/Lanes.h"
+#include "Vectorize/Lanes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -32,11 +32,11 @@ Value Lanes::getActive(ImplicitLocOpBuilder &builder) const {
   return both(builder, active, spread(builder, condition, type));
 }
 
-/// The mask of the lanes numbered below `count`.
-static Value createPrefixMask(ImplicitLocOpBuilder &builder,
-                              IndexAlgebra &algebra, int64_t width,
-                              const IndexExpr &count) {
+Value onnx_lite::createPrefixMask(ImplicitLocOpBuilder &builder,
+                                  IndexAlgebra &algebra, int64_t width,
+                                  const IndexExpr &count) {
   auto type = VectorType::get({width}, builder.getI1Type());
+  // Clamped, so that the lowering may compare 32-bit lanes.
   IndexExpr clamped = minOf(maxOf(count, 0), width);
   if (std::optional<int64_t> constant = clamped.getConstant())
     return vector::ConstantMaskOp::create(builder, type,

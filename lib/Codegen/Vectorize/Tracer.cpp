@@ -1,6 +1,6 @@
 // Finds what a stage reads and writes, by vectorizing it into a scrap block.
 
-#include "Tiling/Tracer.h"
+#include "Vectorize/Tracer.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -42,7 +42,7 @@ std::vector<Access> Tracer::trace(const Stage &stage, const Point &loops) {
     accesses.push_back({leaf, point, isRepeated});
     return createUnknown(leaf, point);
   };
-  Vectorizer vectorizer(builder, shapes, readLeaf, /*contract=*/false);
+  Vectorizer vectorizer(builder, shapes, readLeaf, /*allowFma=*/false);
 
   Point point = loops;
   point.indices.truncate(shapes.of(stage.anchor).size());

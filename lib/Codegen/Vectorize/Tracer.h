@@ -1,9 +1,9 @@
 // Finds what a stage reads and writes, by vectorizing it into a scrap block.
 
-#ifndef ONNX_LITE_LIB_CODEGEN_TILING_TRACER_H
-#define ONNX_LITE_LIB_CODEGEN_TILING_TRACER_H
+#ifndef ONNX_LITE_LIB_CODEGEN_VECTORIZE_TRACER_H
+#define ONNX_LITE_LIB_CODEGEN_VECTORIZE_TRACER_H
 
-#include "Tiling/Vectorizer.h"
+#include "Vectorize/Vectorizer.h"
 
 namespace mlir::onnx_lite {
 
@@ -40,4 +40,4 @@ private:
 
 } // namespace mlir::onnx_lite
 
-#endif // ONNX_LITE_LIB_CODEGEN_TILING_TRACER_H
+#endif // ONNX_LITE_LIB_CODEGEN_VECTORIZE_TRACER_H

@@ -1,7 +1,7 @@
 // The vector lanes of a tile, and which of them hold real elements.
 
-#ifndef ONNX_LITE_LIB_CODEGEN_TILING_LANES_H
-#define ONNX_LITE_LIB_CODEGEN_TILING_LANES_H
+#ifndef ONNX_LITE_LIB_CODEGEN_VECTORIZE_LANES_H
+#define ONNX_LITE_LIB_CODEGEN_VECTORIZE_LANES_H
 
 #include "mlir/IR/Builders.h"
 #include "onnx-lite/Support/IndexExpr.h"
@@ -42,6 +42,10 @@ Lanes createLanes(ImplicitLocOpBuilder &builder, IndexAlgebra &algebra,
 Lanes restrictLanes(ImplicitLocOpBuilder &builder, IndexAlgebra &algebra,
                     Lanes lanes, const IndexExpr &index, const IndexExpr &size);
 
+/// The mask of the lanes numbered below `count`.
+Value createPrefixMask(ImplicitLocOpBuilder &builder, IndexAlgebra &algebra,
+                       int64_t width, const IndexExpr &count);
+
 /// Whether `index` differs between lanes.
 bool isVarying(const IndexExpr &index);
 /// The constant or symbolic distance between neighbouring lanes, if it is even.
@@ -53,4 +57,4 @@ Value spread(ImplicitLocOpBuilder &builder, Value value, Type type);
 
 } // namespace mlir::onnx_lite
 
-#endif // ONNX_LITE_LIB_CODEGEN_TILING_LANES_H
+#endif // ONNX_LITE_LIB_CODEGEN_VECTORIZE_LANES_H
