@@ -64,8 +64,8 @@ IndexExpr IndexAlgebra::parse(OpFoldResult folded, Interval range) {
     return createSymbol(value, range);
   // Positions multiply sizes, so a long sum becomes one atom.
   constexpr size_t kMaxTerms = 3;
-  if (Interval bounds = expr->getRange(); expr->getTerms().size() > kMaxTerms)
-    expr = getOperation(Kind::Max, *expr, bounds.min, bounds);
+  if (expr->getTerms().size() > kMaxTerms)
+    expr = expr->seal();
   parsed.try_emplace(value, *expr);
   return *expr;
 }

@@ -229,7 +229,20 @@ IndexExpr onnx_lite::operator+(const IndexExpr &lhs, const IndexExpr &rhs) {
   return sum;
 }
 
+static size_t countSummands(const IndexExpr &expr) {
+  return expr.getTerms().size() + (expr.getConstantTerm() != 0 ? 1 : 0);
+}
+
 IndexExpr onnx_lite::operator*(const IndexExpr &lhs, const IndexExpr &rhs) {
+  // More than a position in a padded volume of open sizes has.
+  constexpr size_t kMaxSummands = 128;
+  if (size_t left = countSummands(lhs), right = countSummands(rhs);
+      left > 1 && right > 1 && left * right > kMaxSummands)
+    // The newer factor may hold loop counters, whose strides should stay plain.
+    return compareFactors(lhs.terms.back(), rhs.terms.back()) < 0
+               ? lhs.seal() * rhs
+               : lhs * rhs.seal();
+
   auto scale = [](const IndexExpr &expr, int64_t factor) {
     IndexExpr result = wrappingMul(expr.constant, factor);
     for (const Term &term : expr.terms)
@@ -306,6 +319,11 @@ static IndexExpr getOperation(Kind kind, const IndexExpr &lhs,
   const IndexExpr &symbolic = lhs.isConstant() ? rhs : lhs;
   return symbolic.getTerms()[0].factors[0]->algebra->getOperation(kind, lhs,
                                                                   rhs, range);
+}
+
+IndexExpr IndexExpr::seal() const {
+  Interval range = getRange();
+  return getOperation(Kind::Max, *this, range.min, range);
 }
 
 /// Splits `expr` into `quotient * divisor + rest`, term by term.

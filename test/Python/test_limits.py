@@ -120,3 +120,13 @@ def test_a_huge_sparse_constant_is_not_built(translate):
         onnx.helper.make_sparse_tensor(values, indices, [1 << 33])
     )
     assert translate(model) < 1 << 20
+
+
+@pytest.mark.parametrize(
+    ("count", "body"),
+    [(32, "y = Pad(x, s)"), (16, "t = Reshape(x, s)  y = ReduceSum(t, axes)")],
+)
+def test_products_of_many_open_sizes_are_not_multiplied_out(translate, count, body):
+    sizes = ", ".join(f"n{axis}" for axis in range(16))
+    text = f"g (float[{sizes}] x, int64[{count}] s) => (y) {{ {body} }}"
+    assert translate(parse(text, axes=np.arange(1, 16, 2))) < 1 << 20

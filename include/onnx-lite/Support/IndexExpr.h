@@ -27,7 +27,8 @@ struct Interval {
 
 /// A sum of products of atoms, in a normal form, so that `==` proves equality.
 /// Unlike AffineExpr, it distributes products of unknowns, so `batch * seq`
-/// cancels, and it uses the atoms' ranges to simplify.
+/// cancels, and it uses the atoms' ranges to simplify. Only a product of many
+/// sums, which would have exponentially many terms, keeps some factors whole.
 class IndexExpr {
 public:
   struct Term {
@@ -58,6 +59,9 @@ public:
   IndexExpr substitute(const IndexAtom *atom, const IndexExpr &value) const;
   /// The quotient, if `divisor` divides this as a polynomial.
   std::optional<IndexExpr> divideExactly(const IndexExpr &divisor) const;
+
+  /// The same value as one atom, which products do not multiply out.
+  IndexExpr seal() const;
 
   friend IndexExpr operator+(const IndexExpr &lhs, const IndexExpr &rhs);
   friend IndexExpr operator*(const IndexExpr &lhs, const IndexExpr &rhs);

@@ -51,13 +51,14 @@ static Shape inferSize(GraphBuilder &builder, Shape target, const Dim &count) {
   builder.requireAtMost(numInferred, 1, "the shape has {0} sizes of -1");
   builder.requireAtMost(numInferred, others,
                         "a size of -1 is ambiguous beside a size of 0");
+  // A maximum is one atom, where a choice would be a sum in every later
+  // product.
   for (Dim &size : target)
-    size = select(isLess(size, 0), floorDiv(count, others), size);
+    size = maxOf(size, isLess(size, 0) * floorDiv(count, others));
   return requireSizes(builder, target, "a size");
 }
 
 static Results importReshape(Node &node) {
-
   Tensor x = node.input(0);
   Tensor list = node.attrOrInput("shape", 1);
   check(static_cast<bool>(list), "the shape is missing");
