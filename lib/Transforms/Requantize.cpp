@@ -65,34 +65,39 @@ static Value absorbFactor(OpBuilder &builder, Value sum, double factor) {
 
 /// Scaling has rounded the sums already, so their requantizing need not divide
 /// exactly. Any other quantizing must.
-static LogicalResult multiplySums(DivOp op, PatternRewriter &rewriter) {
-  std::optional<double> divisor = matchInvertibleDivisor(op);
-  Value sum = op.getLhs();
-  if (!divisor || !llvm::all_of(op->getUsers(), llvm::IsaPred<QuantizeOp>) ||
-      !scalesIntegerSums(sum))
+static LogicalResult multiplySums(QuantizeOp op, PatternRewriter &rewriter) {
+  auto quotient = op.getSteps().getDefiningOp<DivOp>();
+  std::optional<double> divisor =
+      quotient ? matchInvertibleDivisor(quotient) : std::nullopt;
+  if (!divisor || !quotient->hasOneUse() ||
+      !scalesIntegerSums(quotient.getLhs()))
     return failure();
-  if (absorbsFactor(sum))
-    rewriter.replaceOp(op, absorbFactor(rewriter, sum, 1 / *divisor));
-  else
-    rewriter.replaceOpWithNewOp<MulOp>(
-        op, sum, createNumber(rewriter, 1 / *divisor, sum));
+  Value sum = quotient.getLhs();
+  rewriter.replaceOp(
+      quotient, absorbsFactor(sum)
+                    ? absorbFactor(rewriter, sum, 1 / *divisor)
+                    : MulOp::create(rewriter, quotient.getLoc(), sum,
+                                    createNumber(rewriter, 1 / *divisor, sum)));
   return success();
+}
+
+/// The one user of `op`, if it is an `OpT`.
+template <typename OpT>
+static OpT getOnlyUser(Operation *op) {
+  return op && op->hasOneUse() ? dyn_cast<OpT>(*op->user_begin()) : nullptr;
 }
 
 /// What is quantized only to be dequantized again is rounded, but stays a
 /// float.
-static LogicalResult skipIntegers(CastOp op, PatternRewriter &rewriter) {
-  auto quantize = op.getInput().getDefiningOp<QuantizeOp>();
-  if (!quantize || !quantize->hasOneUse() || !op->hasOneUse() ||
-      !getElementTypeOrSelf(op).isF32())
+static LogicalResult skipIntegers(QuantizeOp op, PatternRewriter &rewriter) {
+  auto shift = getOnlyUser<SubOp>(getOnlyUser<CastOp>(op));
+  std::optional<double> zero = matchNumber(op.getZero());
+  if (!shift || !getElementTypeOrSelf(shift).isF32() || !zero ||
+      matchNumber(shift.getRhs()) != zero)
     return failure();
-  auto shift = dyn_cast<SubOp>(*op->user_begin());
-  std::optional<double> zero = matchNumber(quantize.getZero());
-  if (!shift || !zero || matchNumber(shift.getRhs()) != zero)
-    return failure();
-  ImplicitLocOpBuilder b(quantize.getLoc(), rewriter);
-  Value x = quantize.getSteps();
-  auto [least, greatest] = quantize.getRange();
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Value x = op.getSteps();
+  auto [least, greatest] = op.getRange();
   Value low = createNumber(b, least - *zero, x),
         high = createNumber(b, greatest - *zero, x),
         rounder = createNumber(b, kRounder, x);
@@ -105,7 +110,7 @@ static LogicalResult skipIntegers(CastOp op, PatternRewriter &rewriter) {
 }
 
 void onnx_lite::populateRequantizePatterns(RewritePatternSet &patterns) {
-  // Even an exact reciprocal is better absorbed than multiplied by.
+  // First, since the other removes the `quantize`.
   patterns.add(multiplySums, /*benefit=*/2);
   patterns.add(skipIntegers);
 }

@@ -51,16 +51,21 @@ func.func @requantize(%a: tensor<4x3xui8>, %b: tensor<3x8xi8>, %scale: tensor<8x
   return %8 : tensor<4x8xi8>
 }
 
+// The division goes as well as the bytes.
 // CHECK-LABEL: @round_trip
-// CHECK-NOT: xui8>
+// CHECK-NOT: {{xui8>|onnx_lite.div}}
 // CHECK: return
-func.func @round_trip(%x: tensor<8xf32>) -> tensor<8xf32> {
-  %zero = onnx_lite.constant dense<3> : tensor<8xi32>
-  %shift = onnx_lite.constant dense<3.0> : tensor<8xf32>
-  %0 = onnx_lite.quantize %x, %zero : tensor<8xf32>, tensor<8xi32> to tensor<8xui8>
-  %1 = onnx_lite.cast %0 : tensor<8xui8> to tensor<8xf32>
-  %2 = onnx_lite.sub %1, %shift : tensor<8xf32>
-  return %2 : tensor<8xf32>
+func.func @round_trip(%a: tensor<1x3xi8>, %b: tensor<3x8xi8>) -> tensor<1x8xf32> {
+  %sums = onnx_lite.gemm %a, %b : tensor<1x3xi8>, tensor<3x8xi8> to tensor<1x8xi32>
+  %real = onnx_lite.cast %sums : tensor<1x8xi32> to tensor<1x8xf32>
+  %scale = onnx_lite.constant dense<0.3> : tensor<1x8xf32>
+  %x = onnx_lite.div %real, %scale : tensor<1x8xf32>
+  %zero = onnx_lite.constant dense<3> : tensor<1x8xi32>
+  %shift = onnx_lite.constant dense<3.0> : tensor<1x8xf32>
+  %0 = onnx_lite.quantize %x, %zero : tensor<1x8xf32>, tensor<1x8xi32> to tensor<1x8xui8>
+  %1 = onnx_lite.cast %0 : tensor<1x8xui8> to tensor<1x8xf32>
+  %2 = onnx_lite.sub %1, %shift : tensor<1x8xf32>
+  return %2 : tensor<1x8xf32>
 }
 
 // CHECK-LABEL: @broadcasts
