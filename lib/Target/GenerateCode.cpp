@@ -9,6 +9,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace mlir;
@@ -127,6 +128,11 @@ llvm::Expected<std::vector<std::string>>
 mlir::onnx_lite::generateCode(ModuleOp module, const Cpu &cpu,
                               const ModelInfo *model, CodeFormat format,
                               bool optimize) {
+  // This would regroup a tile's integer sums to shorten their chains, which are
+  // independent already, and run out of registers.
+  static_cast<llvm::cl::opt<bool> *>(
+      llvm::cl::getRegisteredOptions().lookup("x86-machine-combiner"))
+      ->setValue(false);
   std::vector<OwningOpRef<ModuleOp>> kernels;
   if (format == CodeFormat::Object)
     kernels = splitOffKernels(module);

@@ -42,10 +42,7 @@ int64_t StageTiler::getUnrollFactor(const Tile &tile, size_t loop) const {
       isAtMost(inner * *trips * steps, kMaxUnrolledSteps))
     return *trips;
   int64_t factor = 1;
-  // LLVM would regroup the separate additions of pairs, and run out of
-  // registers.
-  if (inner == 1 && schedule.dotLength != 2 && schedule.narrowSteps == 0 &&
-      steps >= schedule.rows * schedule.vectors)
+  if (inner == 1 && steps >= schedule.rows * schedule.vectors)
     while (factor < kMaxUnrollFactor && factor * steps < kMinSteps &&
            *trips % (factor * 2) == 0)
       factor *= 2;

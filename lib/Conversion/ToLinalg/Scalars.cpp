@@ -73,7 +73,7 @@ private:
   Value computeFloat(Operation *op, Value x, Value y);
   Value computeInteger(Operation *op, Value x, Value y);
   Value pick(FloatTest isBetter, Value x, Value y);
-  Value clamp(Value x, Value low, Value high);
+
   Value getSafeDivisor(Value y);
   Value divide(Value x, Value y);
   Value power(Value x, Value y);
@@ -220,12 +220,6 @@ Value ScalarBuilder::computeInteger(Operation *op, Value x, Value y) {
       .DefaultUnreachable();
 }
 
-/// NaN becomes `low`.
-Value ScalarBuilder::clamp(Value x, Value low, Value high) {
-  x = select(test(FloatTest::OGT, x, low), x, low);
-  return select(test(FloatTest::OLT, x, high), x, high);
-}
-
 /// ONNX leaves values out of range undefined. As in C on common CPUs, they wrap
 /// if a wider signed integer holds them. Beyond that they are clamped.
 Value ScalarBuilder::toInteger(Value x, Type to) {
@@ -238,7 +232,8 @@ Value ScalarBuilder::toInteger(Value x, Type to) {
   Value low = number(needsTopBit ? 0 : -bound);
   Value high = number(type.isF32() ? std::nextafterf(bound, 0)
                                    : std::nextafter(bound, 0));
-  x = clamp(x, low, high);
+  x = select(test(FloatTest::OGT, x, low), x, low);
+  x = select(test(FloatTest::OLT, x, high), x, high);
   if (needsTopBit)
     return emit<arith::FPToUIOp>(wide, x);
   return convertScalarToDtype(b, b.getLoc(), emit<arith::FPToSIOp>(wide, x),
@@ -246,18 +241,23 @@ Value ScalarBuilder::toInteger(Value x, Type to) {
 }
 
 Value ScalarBuilder::quantize(QuantizeOp op, Value x, Value zero) {
-  Type word = zero.getType();
-  auto subtract = [&](int32_t lhs, Value rhs) {
-    return emit<arith::SubIOp>(arith::ConstantIntOp::create(b, word, lhs), rhs);
+  auto integer = [&](int32_t value) -> Value {
+    return arith::ConstantIntOp::create(b, zero.getType(), value);
   };
   auto [least, greatest] = op.getRange();
-  Value low = emit<arith::SIToFPOp>(type, subtract(least, zero));
-  x = clamp(x, low, emit<arith::SIToFPOp>(type, subtract(greatest, zero)));
-  Value bits =
-      emit<arith::BitcastOp>(word, emit<arith::AddFOp>(x, number(kRounder)));
-  Value excess = subtract(std::bit_cast<int32_t>(kRounder), zero);
-  return emit<arith::TruncIOp>(getStorageType(getElementTypeOrSelf(op)),
-                               emit<arith::SubIOp>(bits, excess));
+  // From this bound on, the bits of the sum below grow with `x`. It is below
+  // any 16-bit range, whatever the zero point, and NaN takes it.
+  Value low = number(-0x1p17);
+  x = select(test(FloatTest::OGT, x, low), x, low);
+  Value bits = emit<arith::BitcastOp>(zero.getType(),
+                                      emit<arith::AddFOp>(x, number(kRounder)));
+  Value steps = emit<arith::SubIOp>(
+      bits,
+      emit<arith::SubIOp>(integer(std::bit_cast<int32_t>(kRounder)), zero));
+  // With both bounds, this is the narrowing instruction that saturates.
+  steps = emit<arith::MinSIOp>(emit<arith::MaxSIOp>(steps, integer(least)),
+                               integer(greatest));
+  return emit<arith::TruncIOp>(getStorageType(getElementTypeOrSelf(op)), steps);
 }
 
 Value onnx_lite::relax(Value value) {
