@@ -92,18 +92,35 @@ int64_t onnx_lite::countSignificantBits(GraphBuilder &builder, DType type) {
       .getFPMantissaWidth();
 }
 
+/// Whether `value` is arithmetic of the kind that is done on sizes, and that no
+/// tensor is large enough to overflow. A hash of a loop's counter is not.
+static bool isOfSizes(const Dim &value, unsigned width) {
+  return llvm::isIntN(width - 2, value.getConstantTerm()) &&
+         llvm::all_of(value.getTerms(), [&](const Dim::Term &term) {
+           return llvm::isIntN(width / 2, term.coefficient) &&
+                  llvm::all_of(term.factors, [&](const IndexAtom *atom) {
+                    return llvm::count(term.factors, atom) <= 2 &&
+                           (atom->range.isBounded() ||
+                            !hasSignedSymbol(Dim(*atom)));
+                  });
+         });
+}
+
 std::optional<Dim> onnx_lite::wrapInteger(GraphBuilder &builder, DType type,
                                           const Dim &value) {
   if (std::optional<int64_t> constant = value.getConstant())
     return truncate(type, *constant);
-  if (type == DType::I64 || type == DType::Bool)
+  Interval range = value.getRange();
+  // A formula that wraps would leave its range, unless that is all numbers.
+  if (type == DType::Bool ||
+      (type == DType::I64 && (range.isBounded() || range == Interval() ||
+                              value.getAtom() || isOfSizes(value, 64))))
     return value;
   if (type != DType::I32)
     return std::nullopt;
-  Interval range = value.getRange();
   if (llvm::isInt<32>(range.min) && llvm::isInt<32>(range.max))
     return value;
-  if (hasSignedSymbol(value))
+  if (hasSignedSymbol(value) || !isOfSizes(value, 32))
     return std::nullopt;
   // Exporters keep sizes in int32. One that wrapped would be of no use to them.
   builder.requireAtMost(value, INT32_MAX, "the size {0} does not fit in int32");

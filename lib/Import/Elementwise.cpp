@@ -215,7 +215,9 @@ Tensor onnx_lite::where(const Tensor &condition, const Operand &onTrue,
       return x[x[0] == 1 ? 1 : 2];
     if (type == DType::Bool)
       return maxOf(minOf(x[0], x[1]), minOf(1 - x[0], x[2]));
-    if (type == DType::I32 || type == DType::I64)
+    // A choice is computed from the difference, which must not overflow.
+    if ((type == DType::I32 || type == DType::I64) && isModerate(x[1]) &&
+        isModerate(x[2]))
       return select(x[0], x[1], x[2]);
     return std::nullopt;
   };

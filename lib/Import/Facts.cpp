@@ -21,6 +21,13 @@ bool onnx_lite::hasSignedSymbol(const Dim &dim) {
   });
 }
 
+bool onnx_lite::isModerate(const Dim &dim) {
+  Interval range = dim.getRange();
+  return llvm::isInt<62>(dim.getConstantTerm()) &&
+         (!hasSignedSymbol(dim) ||
+          (llvm::isInt<62>(range.min) && llvm::isInt<62>(range.max)));
+}
+
 bool onnx_lite::isLongerThan(const Dim &dim, int64_t limit) {
   return anyAtom(dim, [&](const IndexAtom &) { return --limit < 0; });
 }

@@ -16,6 +16,9 @@ bool anyAtom(const Dim &dim, function_ref<bool(const IndexAtom &)> predicate);
 /// from a tensor, rather than on sizes and conditions alone.
 bool hasSignedSymbol(const Dim &dim);
 
+/// Whether adding or subtracting two such values cannot overflow.
+bool isModerate(const Dim &dim);
+
 /// Whether `dim`'s formula, written out, has more than `limit` atoms.
 bool isLongerThan(const Dim &dim, int64_t limit);
 

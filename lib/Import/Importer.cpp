@@ -253,6 +253,11 @@ Results Importer::callFunction(const onnx::FunctionProto &function,
 
 static Results callHandler(const Handler &handler, Node &node) {
   Results results = handler(node);
+  // As a misfit, this also bounds the ranks that a loop is built for.
+  for (const Datum &result : results)
+    check(!result || getType(result).shapes.empty() ||
+              getType(result).shapes.rbegin()->first <= kMaxRank,
+          "a result has a rank above {0}", kMaxRank);
   const Node::State &state = node.getState();
   for (int64_t index = state.numKnownInputs; index < node.numInputs(); ++index)
     if (!state.schema && state.inputs[index])
@@ -338,8 +343,7 @@ void Importer::importNode(const onnx::NodeProto &proto, Scope &scope) {
         continue;
       if (index >= results.size() || !results[index])
         refuse("output {0} is not supported here", index);
-      if (results[index].tensor && results[index].tensor.rank() > kMaxRank)
-        refuse("a result has a rank above {0}", kMaxRank);
+
       if (!scope.values.try_emplace(name, results[index]).second)
         refuse("\"{0}\" has a value already", name);
       if (options.trace && !scope.frame.isBuiltIn)

@@ -13,12 +13,6 @@ Dim onnx_lite::isLess(const Dim &lhs, const Dim &rhs) {
     return 0;
   if (lhs.getRange().max < rhs.getRange().min)
     return 1;
-  auto isModerate = [](const Dim &dim) {
-    Interval range = dim.getRange();
-    return llvm::isInt<62>(dim.getConstantTerm()) &&
-           (!hasSignedSymbol(dim) ||
-            (llvm::isInt<62>(range.min) && llvm::isInt<62>(range.max)));
-  };
   // The plain difference simplifies better, but the other cannot overflow.
   Dim gap = isModerate(lhs) && isModerate(rhs)
                 ? rhs - lhs
@@ -115,9 +109,13 @@ Dim GraphBuilder::requireSize(const Dim &value, const Twine &cause) {
   requireAtMost(size, Interval::ofSize().max, "a size is too large");
   // Whatever the formula, it is now a size like those of the model's inputs.
   Interval range = size.getRange();
-  return state.getAlias({size}, size,
-                        {std::max<int64_t>(range.min, 0),
-                         std::min(range.max, Interval::ofSize().max)});
+  range = {std::max<int64_t>(range.min, 0),
+           std::min(range.max, Interval::ofSize().max)};
+  // The size may leave a loop that never ran, and so never checked it.
+  bool isChecked = state.openBlocks.size() == 1;
+  return state.getAlias(
+      {size}, isChecked ? size : minOf(maxOf(size, range.min), range.max),
+      range);
 }
 
 void GraphBuilder::State::requireValidShape(ArrayRef<Dim> shape) {

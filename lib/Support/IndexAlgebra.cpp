@@ -18,6 +18,8 @@ IndexExpr IndexAlgebra::createSymbol(Value value, Interval range,
     return range.min;
   atoms.push_back({this, static_cast<unsigned>(atoms.size()), Kind::Symbol,
                    range, value, name.str()});
+  atoms.back().parts.set(atoms.back().id);
+  atoms.back().holdsVector = value && isa<VectorType>(value.getType());
   IndexExpr symbol(atoms.back());
   if (value)
     parsed.try_emplace(value, symbol);
@@ -30,7 +32,15 @@ IndexExpr IndexAlgebra::getOperation(Kind kind, const IndexExpr &lhs,
   if (!atom) {
     atoms.push_back({this, static_cast<unsigned>(atoms.size()), kind, range,
                      Value(), "", lhs, rhs});
-    atom = &atoms.back();
+    IndexAtom &created = atoms.back();
+    created.parts.set(created.id);
+    for (const IndexExpr::Term &term :
+         llvm::concat<const IndexExpr::Term>(lhs.getTerms(), rhs.getTerms()))
+      for (const IndexAtom *factor : term.factors) {
+        created.parts |= factor->parts;
+        created.holdsVector |= factor->holdsVector;
+      }
+    atom = &created;
   }
   return IndexExpr(*atom);
 }

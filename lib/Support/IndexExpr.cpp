@@ -105,16 +105,10 @@ Interval IndexExpr::getRange() const {
   return sum;
 }
 
-static bool dependsOn(const IndexAtom *factor, const IndexAtom *atom) {
-  return factor == atom ||
-         (isOlder(atom, factor) &&
-          (factor->lhs.dependsOn(atom) || factor->rhs.dependsOn(atom)));
-}
-
 bool IndexExpr::dependsOn(const IndexAtom *atom) const {
   for (const Term &term : terms)
     for (const IndexAtom *factor : term.factors)
-      if (::dependsOn(factor, atom))
+      if (factor->parts.test(atom->id))
         return true;
   return false;
 }
@@ -151,23 +145,32 @@ static IndexExpr apply(Kind kind, const IndexExpr &lhs, const IndexExpr &rhs) {
   llvm_unreachable("a symbol has no operands");
 }
 
-IndexExpr IndexExpr::substitute(const IndexAtom *atom,
-                                const IndexExpr &value) const {
-  IndexExpr sum = constant;
-  for (const Term &term : terms) {
+using Replacements = llvm::SmallDenseMap<const IndexAtom *, IndexExpr>;
+
+/// `replaced` has `atom`, and gains each atom that holds it.
+static IndexExpr replace(const IndexExpr &expr, const IndexAtom *atom,
+                         Replacements &replaced) {
+  IndexExpr sum = expr.getConstantTerm();
+  for (const Term &term : expr.getTerms()) {
     IndexExpr result = term.coefficient;
     for (const IndexAtom *factor : term.factors) {
-      if (factor == atom)
-        result *= value;
-      else if (::dependsOn(factor, atom))
-        result *= apply(factor->kind, factor->lhs.substitute(atom, value),
-                        factor->rhs.substitute(atom, value));
-      else
-        result *= IndexExpr(*factor);
+      if (factor->parts.test(atom->id) && !replaced.contains(factor)) {
+        IndexExpr lhs = replace(factor->lhs, atom, replaced);
+        replaced.try_emplace(
+            factor,
+            apply(factor->kind, lhs, replace(factor->rhs, atom, replaced)));
+      }
+      result *= replaced.lookup_or(factor, IndexExpr(*factor));
     }
     sum += result;
   }
   return sum;
+}
+
+IndexExpr IndexExpr::substitute(const IndexAtom *atom,
+                                const IndexExpr &value) const {
+  Replacements replaced{{atom, value}};
+  return replace(*this, atom, replaced);
 }
 
 /// The term that dominates all others in the graded lexicographic order, which

@@ -130,3 +130,10 @@ def test_products_of_many_open_sizes_are_not_multiplied_out(translate, count, bo
     sizes = ", ".join(f"n{axis}" for axis in range(16))
     text = f"g (float[{sizes}] x, int64[{count}] s) => (y) {{ {body} }}"
     assert translate(parse(text, axes=np.arange(1, 16, 2))) < 1 << 20
+
+
+def test_a_long_chain_of_sizes_is_not_written_out(translate):
+    layer = 'x{1} = Conv<strides = [2], auto_pad = "SAME_UPPER">(x{0}, w)'
+    body = "  ".join(layer.format(n, n + 1) for n in range(24))
+    model = parse(f"g (float[1, 2, L] x0) => (x24) {{ {body} }}", w=np.ones((2, 2, 3), np.float32))
+    assert translate(model) < 1 << 20

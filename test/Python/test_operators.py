@@ -36,6 +36,7 @@ X, IMAGE = normal(2, 5, 32), normal(1, 4, 9, 8)
 STEPS = {"s": np.float32(0.05), "z": np.uint8(40), "t": np.float32(0.3)}
 BYTES = {"a": octets(1, 4, 6, 6), "b": octets(1, 4, 6, 6)}
 SCALE = {"g": normal(32), "b": normal(32)}
+GROUPED = "com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1"
 CASES = {
     "GlobalLpPool<p = 3>(x)": ({"x": IMAGE}, {}),
     "MaxRoiPool<pooled_shape = [2, 3]>(x, r)": ({"x": IMAGE}, {"r": np.float32([[0, 1, 0, 6, 7]])}),
@@ -59,6 +60,26 @@ CASES = {
     'com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 2>(x, k, k, "", "", n, t)': (
         {"x": X, "k": normal(2, 5, 16)},
         {"n": np.int32([4, 4]), "t": np.int32(5)},
+    ),
+    f'{GROUPED}, causal = 0>(x, k, k, "", "", n, t)': (
+        {"x": X, "k": normal(2, 5, 16)},
+        {"n": np.int32([4, 4]), "t": np.int32(5)},
+    ),
+    f'{GROUPED}, do_rotary = 1>(x, k, k, "", "", n, t, c, s, p)': (
+        {"x": X, "k": normal(2, 5, 16), "p": rng.integers(9, size=(2, 5))},
+        {"n": np.int32([4, 4]), "t": np.int32(5), "c": normal(16, 8), "s": normal(16, 8)},
+    ),
+    "com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(q, x, x)": (
+        {"q": normal(2, 1, 32), "x": X},
+        {},
+    ),
+    "com.microsoft.MatMulIntegerToFloat(a, w, c, s)": (
+        {"a": octets(3, 32)},
+        {"w": octets(32, 3), "c": normal(3), "s": np.float32(0.05)},
+    ),
+    "com.microsoft.DynamicQuantizeMatMul(v, w, c, z)": (
+        {"v": normal(4)},
+        {"w": octets(2, 4, 3), "c": normal(2, 1, 3), "z": octets(2, 1, 3)},
     ),
     "com.microsoft.RotaryEmbedding(x, p, c, s)": (
         {"x": X, "p": rng.integers(8, size=(2, 5))},
@@ -175,6 +196,15 @@ def test_where_the_reference_evaluator_departs_from_the_specification(body, x):
     (expected,) = onnxruntime.InferenceSession(model).run(None, {"x": x})
     (actual,) = InferenceSession(model).run(None, {"x": x})
     np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-6, strict=True)
+
+
+def test_attention_follows_the_erratum():
+    feeds = {"q": normal(2, 1, 3, 4), "k": normal(2, 1, 6, 4), "n": np.int64([5, 2])}
+    model = build('y = Attention<is_causal = 1>(q, k, k, "", "", "", n)', feeds, {}, 24)
+    (expected,) = onnxruntime.InferenceSession(model).run(None, feeds)
+    (actual,) = InferenceSession(model).run(None, feeds)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-6)
+    assert not actual[1, 0, 0].any()
 
 
 def test_an_attention_mask_of_opset_23_broadcasts():

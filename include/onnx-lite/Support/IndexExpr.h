@@ -5,6 +5,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpDefinition.h"
+#include "llvm/ADT/SparseBitVector.h"
 
 #include <deque>
 #include <limits>
@@ -20,6 +21,11 @@ struct IndexAtom;
 struct Interval {
   int64_t min = std::numeric_limits<int64_t>::min();
   int64_t max = std::numeric_limits<int64_t>::max();
+
+  bool isBounded() const {
+    return min != Interval().min && max != Interval().max;
+  }
+  bool operator==(const Interval &) const = default;
 
   /// The range of a tensor's size, which no address space lets exceed 2^48.
   static constexpr Interval ofSize() { return {0, int64_t{1} << 48}; }
@@ -122,6 +128,11 @@ struct IndexAtom {
   Value value;
   std::string name;
   IndexExpr lhs, rhs;
+  /// The ids of this atom and of all within it. Atoms are shared, so a walk
+  /// through them would take exponential time.
+  llvm::SparseBitVector<> parts;
+  /// Whether any of those is a vector.
+  bool holdsVector = false;
 };
 
 /// Whether an op that `builder` creates next may use `value`.

@@ -64,9 +64,9 @@ Lanes onnx_lite::createLanes(ImplicitLocOpBuilder &builder,
 static bool holdsVector(const IndexExpr &index, const IndexAtom *except) {
   for (const IndexExpr::Term &term : index.getTerms())
     for (const IndexAtom *atom : term.factors)
-      if (atom->value ? atom != except && isa<VectorType>(atom->value.getType())
-                      : holdsVector(atom->lhs, except) ||
-                            holdsVector(atom->rhs, except))
+      if (atom->holdsVector && atom != except &&
+          (!except || atom->value || holdsVector(atom->lhs, except) ||
+           holdsVector(atom->rhs, except)))
         return true;
   return false;
 }

@@ -116,6 +116,14 @@ static Tensor applyMask(const Tensor &scores, Tensor mask, int64_t opset) {
                       .broadcastTo(scores.shape());
 }
 
+/// A query that sees no key gives none any weight, as ONNX's erratum has it.
+static Tensor softmaxOrZero(const Tensor &scores) {
+  Tensor largest = scores.reduce(Combiner::Max, {3});
+  Tensor weights = exp(scores - where(equal(largest, -INFINITY), 0, largest));
+  // The largest weight is 1, unless all are 0.
+  return weights * (1 / maximum(weights.sum({3}), 1));
+}
+
 static Results importAttention(Node &node) {
   GraphBuilder &builder = node.builder();
   auto getHeads = [&](int64_t index, StringRef count) {
@@ -136,16 +144,21 @@ static Results importAttention(Node &node) {
 
   Tensor products = computeScores(node, queries, keys);
   Tensor capped = capScores(node, products), masked = capped;
-  if (Tensor mask = node.optionalInput(3))
+  Tensor mask = node.optionalInput(3), lengths = node.optionalInput(6);
+  if (mask)
     masked = applyMask(masked, mask, node.opset());
+  if (lengths) {
+    lengths = alongAxis(lengths, masked, 0, "nonpad_kv_seqlen");
+    masked = where(builder.iota(masked.dim(3)) < lengths, masked, -INFINITY);
+  }
+  // By ONNX's erratum, the queries are the last tokens of an outside cache.
   if (node.attr("is_causal", false))
-    masked = hideFuture(masked, past ? past.dim(2) : 0);
-  if (Tensor lengths = node.optionalInput(6))
-    masked = where(builder.iota(masked.dim(3)) <
-                       alongAxis(lengths, masked, 0, "nonpad_kv_seqlen"),
-                   masked, -INFINITY);
+    masked = lengths && !past ? hideFuture(masked, lengths - masked.dim(2))
+                              : hideFuture(masked, past ? past.dim(2) : 0);
   bool wantsDouble = node.attr("softmax_precision", DType::F32) == DType::F64;
-  Tensor weights = softmax(wantsDouble ? masked.cast(DType::F64) : masked, {3});
+  Tensor logits = wantsDouble ? masked.cast(DType::F64) : masked;
+  Tensor weights =
+      mask || lengths ? softmaxOrZero(logits) : softmax(logits, {3});
   Tensor y = weighValues(weights, values).cast(queries.type());
 
   Tensors stages{products, capped, masked, weights};

@@ -63,8 +63,10 @@ static Tensor attend(Node &node, const Heads &heads, const Dim &past,
   double penalty = node.attr("mask_filter_value", -10000.0);
   if (mask)
     scores = where(readPaddingMask(mask, scores), scores, scores + penalty);
+  // A single query sees every key, even if there are several after `past`.
+  Dim later = scores.dim(3) - scores.dim(2) - past;
   if (node.attr("unidirectional", false))
-    scores = hideFuture(scores, past);
+    scores = hideFuture(scores, past + isEqual(scores.dim(2), 1) * later);
   return mergeHeads(weighValues(softmax(scores, {3}), heads.values));
 }
 
@@ -204,9 +206,9 @@ static Results importGroupQueryAttention(Node &node) {
               {"qk_output", "kv_cache_bit_width", "sliding_window_cache"});
   node.choice("k_quant_type", {"NONE"});
   node.choice("v_quant_type", {"NONE"});
-  node.ignoreAttr("qk_norm_epsilon");
-  if (!node.attr("causal", true))
-    refuse("causal=0 is not supported");
+  // They belong to inputs that are refused.
+  for (StringRef name : {"qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon"})
+    node.ignoreAttr(name);
   auto [queries, keys, values] = readGroupQueryOperands(node);
 
   // A first prompt starts at 0 and is padded at its end. Later tokens end at
@@ -214,8 +216,8 @@ static Results importGroupQueryAttention(Node &node) {
   const Dim &tokens = queries.dim(2);
   Dim total = builder.readSize(node.input(6));
   Tensor last = node.input(5).reshape({queries.dim(0), 1}).cast(DType::I64);
-  Tensor start = where(equal(builder.scalar(DType::I64, total), tokens), 0,
-                       last + 1 - tokens);
+  Tensor isFirst = equal(builder.scalar(DType::I64, total), tokens);
+  Tensor start = where(isFirst, 0, last + 1 - tokens);
   builder.require(
       (start >= 0) & (last >= 0) & (last < total),
       "seqlens_k does not fit the tokens and total_sequence_length");
@@ -223,7 +225,10 @@ static Results importGroupQueryAttention(Node &node) {
 
   bool isInterleaved = node.attr("rotary_interleaved", false);
   if (node.attr("do_rotary", false)) {
-    Tensor ids = node.hasInput(9) ? node.input(9) : positions;
+    Tensor ids = positions;
+    // A first prompt counts on from the first of the given positions.
+    if (Tensor given = node.optionalInput(9))
+      ids = where(isFirst, positions + given.flatten().at(0, 0), given);
     Tensor cosines = lookUpAngles(node.input(7), ids);
     Tensor sines = lookUpAngles(node.input(8), ids);
     queries = rotate(queries, 1, cosines, sines, isInterleaved);
@@ -240,8 +245,14 @@ static Results importGroupQueryAttention(Node &node) {
     scores =
         scores + widen(bias).slice(-1, 0, total).broadcastTo(scores.shape());
   }
-  scores = hideFuture(scores, appendAxes(start, 4));
-  if (auto window = node.attr<int64_t>("local_window_size", -1); window >= 0)
+  bool isCausal = node.attr("causal", true);
+  scores = isCausal ? hideFuture(scores, appendAxes(start, 4))
+                    : where(builder.iota(total) <= appendAxes(last, 4), scores,
+                            -INFINITY);
+  auto window = node.attr<int64_t>("local_window_size", -1);
+  if (window >= 0 && !isCausal)
+    refuse("a local window is supported only with causal=1");
+  if (window >= 0)
     scores = where(builder.iota(total) > positions.unsqueeze({1, 3}) - window,
                    scores, -INFINITY);
 

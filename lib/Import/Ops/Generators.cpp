@@ -1,5 +1,6 @@
 // Constants, and operators whose elements follow from their positions.
 
+#include "Facts.h"
 #include "Indices.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
@@ -46,9 +47,12 @@ static Results importRange(Node &node) {
   DType type = start.type(), stash = node.attr("stash_type", DType::F32);
   builder.require(~equal(delta, 0), "delta is 0");
   if (isInteger(type)) {
-    Dim step = delta.item(), distance = limit.item() - start.item();
+    Dim step = delta.item(), first = start.item(), end = limit.item();
+    // The difference of ends that are the wrong way round could overflow.
+    if (!isModerate(first) || !isModerate(end))
+      end = select(isLess(step, 0), minOf(end, first), maxOf(end, first));
     Dim count = builder.requireSize(
-        ceilDiv(maxOf(select(isLess(step, 0), -distance, distance), 0),
+        ceilDiv(maxOf(select(isLess(step, 0), first - end, end - first), 0),
                 absOf(step)),
         "the range is too long");
     Tensor positions = builder.iota(count);

@@ -51,13 +51,24 @@ static Tensor multiplyScales(const Quantized &lhs, const Quantized &rhs) {
 
 Quantized onnx_lite::multiplyMatrices(const Quantized &lhs,
                                       const Quantized &rhs) {
-  Quantized a = shiftTo(DType::U8, lhs).along(-2),
-            b = shiftTo(DType::I8, rhs).along(-1);
+  Quantized a = shiftTo(DType::U8, lhs), b = shiftTo(DType::I8, rhs);
+  // A vector is a matrix of one row or column, which the product then drops.
+  if (bool isRow = a.values.rank() == 1; isRow || b.values.rank() == 1) {
+    int64_t axis = isRow ? -2 : -1;
+    Tensor &vector = isRow ? a.values : b.values;
+    vector = vector.unsqueeze({axis});
+    Quantized y = multiplyMatrices(a, b);
+    axis = std::max(axis, -y.values.rank());
+    auto drop = [&](const Tensor &x) {
+      return x.rank() < -axis ? x : x.squeeze({axis});
+    };
+    return mapParameters({drop(y.values), y.scale}, drop);
+  }
+  a = a.along(-2);
+  b = b.along(-1);
   Tensor y = matmul(a.values, b.values, DType::I32);
-  // A vector gives the product no axis, so its sum must not keep one.
-  bool keepDims = a.values.rank() > 1 && b.values.rank() > 1;
-  auto sum = [&](const Tensor &x, int64_t axis) {
-    return x.cast(DType::I32).sum({x.rank() > 1 ? axis : 0}, keepDims);
+  auto sum = [](const Tensor &x, int64_t axis) {
+    return x.cast(DType::I32).sum({axis});
   };
   Tensor aZero = getOffset(a.zero), bZero = getOffset(b.zero);
   if (aZero)
@@ -199,9 +210,10 @@ static Tensor importQGemm(Node &node) {
 }
 
 static Tensor importMatMulIntegerToFloat(Node &node) {
-  Quantized y =
-      multiplyMatrices({node.input(0), node.input(2), node.optionalInput(4)},
-                       {node.input(1), node.input(3), node.optionalInput(5)});
+  Quantized y = multiplyMatrices({node.input(0), {}, node.optionalInput(4)},
+                                 {node.input(1), {}, node.optionalInput(5)});
+  // These come in the order of the Mul that was fused, and broadcast as in it.
+  y.scale = widen(node.input(2)) * widen(node.input(3));
   return addBias(y.dequantize(), node.optionalInput(6))
       .cast(node.input(2).type());
 }

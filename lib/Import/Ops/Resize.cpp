@@ -289,7 +289,9 @@ Tensor Resizer::run() {
       isSame = isSame & equal(change.cropStart, 0) & equal(change.cropEnd, 1);
     // Run-time sizes and scales nearly always leave the batch and channels be.
     bool isLikelySame = change.axis < input.rank() - 2 || change.cropStart;
-    if (change.factor > 1 || !isLikelySame) {
+    // This transform would shift even an axis that keeps its size.
+    bool shifts = transform == "tf_half_pixel_for_nn";
+    if (change.factor > 1 || !(isLikelySame || shifts)) {
       x = resizeAxis(x, change);
       continue;
     }
