@@ -13,7 +13,6 @@
 #include "onnx-lite/Driver/Registration.h"
 #include "onnx-lite/Support/Files.h"
 #include "onnx-lite/Target/Emit.h"
-
 #include "llvm/Support/Path.h"
 
 using namespace mlir;

@@ -11,7 +11,6 @@
 #include "onnx-lite/Dialect/Splats.h"
 #include "onnx-lite/Dialect/TensorOps.h"
 #include "onnx-lite/Dialect/Weights.h"
-
 #include "onnx-lite/Transforms/Passes.h"
 #include "llvm/Support/Endian.h"
 

@@ -8,7 +8,7 @@ import differential
 from steps import generate
 
 # These found faults.
-KNOWN = [109, 177, 233, 313, 352, 661, 748, 766, 1736, 3971, 11609, 28800]
+KNOWN = [109, 174, 177, 233, 313, 352, 661, 748, 766, 1736, 3971, 11609, 28800]
 
 
 @pytest.mark.parametrize("seed", [*range(100), *KNOWN])

@@ -10,6 +10,12 @@ def swapped(g: Generator, x: str) -> str:
     return g.node("Transpose", x, perm=[*range(rank - 2), rank - 1, rank - 2], exact=True)
 
 
+def fixed(g: Generator, x: str) -> str:
+    for axis in range(len(g.shape(x))):
+        g.graph.open_sizes.pop((x, axis), None)
+    return x
+
+
 def glimpse(g: Generator, x: str, shape: list[int]) -> str:
     """Some elements of `x`, which has the same rank, that broadcast to `shape`."""
     sizes = [
@@ -32,15 +38,19 @@ def mix(g: Generator, y: str, sources: list[str]) -> str:
 def product(g: Generator) -> str:
     """The right operand is transposed or dequantized, and is read again elsewhere."""
     *batch, _, depth = g.shape(x := g.nonempty(g.operand(range(2, 5), "f")))
-    if g.chance(0.5):
+    # As in a decoder, whose keys are read a panel at a time.
+    only_rows_vary = g.chance(0.6)
+    if only_rows_vary:
         depth = g.pick([8, 16, 64])
-        x = g.draw([*batch, g.size() or 1, depth], g.dtype(x), 0)
+        x = fixed(g, g.draw([*batch, g.size() or 1, depth], g.dtype(x), 0))
+        g.graph.open_sizes[x, len(batch)] = f"{x}_rows"
     shape = [*batch, g.pick([g.size() or 1, 300]), depth]
     if g.dtype(x) == np.float32 and g.chance(0.3):
         weights = g.draw([*[1] * len(batch), depth, shape[-2]], np.int8, 1)
         right = g.node("DequantizeLinear", weights, g.constant(0.01 / depth**0.5, np.float32))
     else:
-        right = swapped(g, g.draw(shape, g.dtype(x), 0.2, 0.99 / depth**0.5))
+        keys = g.draw(shape, g.dtype(x), 0.2, 0.99 / depth**0.5)
+        right = swapped(g, fixed(g, keys) if only_rows_vary else keys)
     if g.chance(0.3) and g.shape(right)[-1] >= depth:
         rows = g.add(np.array([g.pick(range(depth)) + 1]), g.chance(0.3))
         x = g.node("Slice", right, g.constant([0]), g.constant([depth]), g.constant([-1]))

@@ -5,7 +5,6 @@
 
 #include "onnx-lite/Target/Cpu.h"
 #include "onnx-lite/Target/ModelInfo.h"
-
 #include "llvm/Support/MemoryBufferRef.h"
 
 namespace mlir::onnx_lite {

@@ -7,7 +7,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-
 #include "onnx-lite/Codegen/Passes.h"
 #include "onnx-lite/Dialect/BufferOps.h"
 #include "onnx-lite/Dialect/Model.h"

@@ -3,7 +3,6 @@
 #include "Tiling/StageTiler.h"
 
 #include "Vectorize/Branches.h"
-
 #include "onnx-lite/Dialect/TensorOps.h"
 
 using namespace mlir;

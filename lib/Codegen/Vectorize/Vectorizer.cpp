@@ -4,7 +4,6 @@
 
 #include "Vectorize/Branches.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"

@@ -10,7 +10,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-
 #include "mlir/IR/TypeUtilities.h"
 #include "onnx-lite/Conversion/Passes.h"
 #include "onnx-lite/Dialect/Model.h"
