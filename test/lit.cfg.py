@@ -33,5 +33,7 @@ config.substitutions += [
 
 config.available_features.add(f"host-{platform.machine()}")
 with open("/proc/cpuinfo") as cpus:
-    if "avx512vl" in cpus.read():
-        config.available_features.add("avx512")
+    flags = cpus.read()
+for flag, feature in {"avx512vl": "avx512", "amx_int8": "amx"}.items():
+    if flag in flags:
+        config.available_features.add(feature)

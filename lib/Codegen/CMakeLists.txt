@@ -24,6 +24,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Rewrites/PairProducts.cpp
   Rewrites/ShareConcats.cpp
   Rewrites/TensorBuilder.cpp
+  Rewrites/UseMatrices.cpp
   Rewrites/UseWinograd.cpp
   Rewrites/WinogradForms.cpp
   Tiling/Buffer.cpp
@@ -33,6 +34,7 @@ add_onnx_lite_library(OnnxLiteCodegen
   Tiling/InterleaveChains.cpp
   Tiling/KernelMemory.cpp
   Tiling/Loops.cpp
+  Tiling/MatrixTiles.cpp
   Tiling/Panel.cpp
   Tiling/Prefetch.cpp
   Tiling/Reduce.cpp

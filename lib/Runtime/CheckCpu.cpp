@@ -9,7 +9,10 @@
 using namespace onnx_lite::runtime;
 
 #ifdef __x86_64__
+#include <asm/prctl.h>
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static constexpr const auto &kFeatures = kX86Features;
 
@@ -72,5 +75,14 @@ bool onnx_lite::runtime::checkCpu(const char *features, char *message) {
           message + length, ONNX_LITE_MESSAGE_SIZE - length, "%s %s",
           length ? "" : "the model needs instructions that this CPU lacks:",
           feature.name);
+#ifdef __x86_64__
+  constexpr int kMatrixState = 18;
+  if (length == 0 && isListed(features, kMatrixFeature) &&
+      syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, kMatrixState) != 0)
+    length = snprintf(message, ONNX_LITE_MESSAGE_SIZE,
+                      "the system denies this process AMX, as it does if a "
+                      "signal stack is small; compile with --mattr=-%s",
+                      kMatrixFeature);
+#endif
   return length == 0;
 }

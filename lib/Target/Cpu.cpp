@@ -103,6 +103,8 @@ static llvm::Error describeX86(const MCSubtargetInfo &info, Cpu &cpu) {
     cpu.wordPairIntrinsic = "llvm.x86.avx512.pmaddw.d.512";
     if (info.checkFeatures("+avx512vnni"))
       cpu.byteDotIntrinsic = "llvm.x86.avx512.vpdpbusd.512";
+    if (info.checkFeatures("+avx512vnni,+amx-int8"))
+      cpu.matrixRows = 16;
   } else if (info.checkFeatures("+avx")) {
     cpu.vectorBytes = 32;
     cpu.smallestMaskedBytes = 4;
@@ -210,7 +212,7 @@ Cpu::createTargetMachine() const {
       parsed, name, features, llvm::TargetOptions(), llvm::Reloc::PIC_));
 }
 
-std::string Cpu::getCheckedFeatures() const {
+std::string Cpu::getCheckedFeatures(bool usesMatrices) const {
   namespace runtime = ::onnx_lite::runtime;
   Triple parsed(triple);
   std::unique_ptr<MCSubtargetInfo> info(
@@ -220,7 +222,8 @@ std::string Cpu::getCheckedFeatures() const {
   for (const runtime::CpuFeature &feature :
        parsed.isX86() ? ArrayRef(runtime::kX86Features)
                       : ArrayRef(runtime::kAArch64Features))
-    if (info->checkFeatures(std::string("+") + feature.name))
+    if (info->checkFeatures(std::string("+") + feature.name) &&
+        (usesMatrices || StringRef(feature.name) != runtime::kMatrixFeature))
       names.push_back(feature.name);
   return llvm::join(names, " ");
 }
@@ -237,6 +240,7 @@ static void forEachField(auto &cpu, auto visit) {
   visit("byte_dot_intrinsic", cpu.byteDotIntrinsic);
   visit("byte_pair_intrinsic", cpu.bytePairIntrinsic);
   visit("word_pair_intrinsic", cpu.wordPairIntrinsic);
+  visit("matrix_rows", cpu.matrixRows);
   visit("l1_bytes", cpu.l1Bytes);
   visit("l2_bytes", cpu.l2Bytes);
 }

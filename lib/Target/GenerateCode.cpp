@@ -43,6 +43,17 @@ static void optimizeModule(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
+static bool usesMatrices(ModuleOp module) {
+  return module
+      .walk([](LLVM::CallIntrinsicOp call) {
+        return llvm::any_of(call.getResultTypes(),
+                            llvm::IsaPred<LLVM::LLVMX86AMXType>)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 /// Moves the kernels into modules of their own. `module` keeps the entry.
 static std::vector<OwningOpRef<ModuleOp>> splitOffKernels(ModuleOp module) {
   std::vector<OwningOpRef<ModuleOp>> parts;
@@ -77,8 +88,9 @@ static std::vector<OwningOpRef<ModuleOp>> splitOffKernels(ModuleOp module) {
 }
 
 static llvm::Error generatePart(ModuleOp part, const Cpu &cpu,
-                                const ModelInfo *model, CodeFormat format,
-                                bool optimize, std::string &result) {
+                                function_ref<void(llvm::Module &)> complete,
+                                CodeFormat format, bool optimize,
+                                std::string &result) {
   auto machine = cpu.createTargetMachine();
   if (!machine)
     return machine.takeError();
@@ -103,8 +115,7 @@ static llvm::Error generatePart(ModuleOp part, const Cpu &cpu,
                        std::to_string(cpu.vectorBytes * CHAR_BIT));
   }
   optimizeModule(*module, **machine);
-  if (model)
-    addInterface(*module, *model, cpu);
+  complete(*module);
 
   SmallString<0> code;
   llvm::raw_svector_ostream out(code);
@@ -133,14 +144,19 @@ mlir::onnx_lite::generateCode(ModuleOp module, const Cpu &cpu,
   static_cast<llvm::cl::opt<bool> *>(
       llvm::cl::getRegisteredOptions().lookup("x86-machine-combiner"))
       ->setValue(false);
+  std::string features = cpu.getCheckedFeatures(usesMatrices(module));
   std::vector<OwningOpRef<ModuleOp>> kernels;
   if (format == CodeFormat::Object)
     kernels = splitOffKernels(module);
   std::vector<std::string> results(kernels.size() + 1), errors(results.size());
   parallelFor(module.getContext(), 0, results.size(), [&](size_t index) {
-    errors[index] = llvm::toString(generatePart(
-        index ? *kernels[index - 1] : module, cpu, index ? nullptr : model,
-        format, optimize, results[index]));
+    auto complete = [&](llvm::Module &part) {
+      if (model && index == 0)
+        addInterface(part, *model, features);
+    };
+    errors[index] = llvm::toString(
+        generatePart(index ? *kernels[index - 1] : module, cpu, complete,
+                     format, optimize, results[index]));
   });
   for (const std::string &error : errors)
     if (!error.empty())

@@ -26,8 +26,10 @@ using ::onnx_lite::runtime::Program;
 namespace {
 class InterfaceBuilder {
 public:
-  InterfaceBuilder(llvm::Module &module, const ModelInfo &model, const Cpu &cpu)
-      : module(module), model(model), cpu(cpu), b(module.getContext()) {}
+  InterfaceBuilder(llvm::Module &module, const ModelInfo &model,
+                   StringRef features)
+      : module(module), model(model), features(features),
+        b(module.getContext()) {}
 
   void build();
 
@@ -71,7 +73,7 @@ private:
 
   llvm::Module &module;
   const ModelInfo &model;
-  const Cpu &cpu;
+  StringRef features;
   llvm::IRBuilder<> b;
   llvm::StringMap<Constant *> texts;
 };
@@ -265,7 +267,7 @@ Constant *InterfaceBuilder::describeModel(Constant *program) {
             }),
        i64(flops),
        text(llvm::join(counts, ", ")),
-       text(cpu.getCheckedFeatures()),
+       text(features),
        i64(model.getWorkspaceBytes()),
        i64(model.getThreadBytes()),
        i64(model.weightsBytes),
@@ -309,6 +311,6 @@ void InterfaceBuilder::build() {
 }
 
 void mlir::onnx_lite::addInterface(llvm::Module &module, const ModelInfo &model,
-                                   const Cpu &cpu) {
-  InterfaceBuilder(module, model, cpu).build();
+                                   StringRef features) {
+  InterfaceBuilder(module, model, features).build();
 }

@@ -12,8 +12,9 @@ class Module;
 namespace mlir::onnx_lite {
 
 /// Defines the runtime's `Program` as `<name>_model`, and the exported
-/// functions.
-void addInterface(llvm::Module &module, const ModelInfo &model, const Cpu &cpu);
+/// functions. `features` are those that the model checks the CPU for.
+void addInterface(llvm::Module &module, const ModelInfo &model,
+                  StringRef features);
 
 /// The symbol of the runtime's function `callee`.
 inline std::string getRuntimeSymbol(StringRef callee) {

@@ -67,3 +67,31 @@ def test_an_element_does_not_depend_on_its_neighbours(call, rare):
     (alone,) = session.run(None, {"x": x})
     x[::2] = rare
     assert_same(session.run(None, {"x": x})[0][1::2], alone[1::2])
+
+
+@pytest.mark.parametrize(
+    ("scale", "pad", "expected"),
+    [(0.5, 0, [2, 3]), (-0.5, 0, [1, 0]), (0.5, 2, [-np.inf, -1, 2, 3])],
+)
+def test_pooling_dequantized_bytes(scale, pad, expected):
+    """A negative scale reverses their order, and no byte stands for a window of padding."""
+    text = f"""g (int8[1, 1, 3] x) => (y) {{
+        d = DequantizeLinear(x, s)  y = MaxPool<kernel_shape = [2], pads = [{pad}, 0]>(d) }}"""
+    x = np.int8([[[-2, 4, 6] if scale > 0 else [-2, 4, 0]]])
+    assert_same(run(text, {"x": x}, s=np.float32(scale)).ravel(), floats(*expected))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "zero", "expected"),
+    [
+        (0.3, 0.3, 1, [0, 200]),
+        (0.3, 0.3, 2, [1, 201]),
+        (1, 2, 1, [1, 101]),
+        (1e37, 1e37, 1, [0, 255]),
+    ],
+)
+def test_requantizing_keeps_bytes_only_if_nothing_changes(first, second, zero, expected):
+    text = "g (uint8[2] x) => (y) { d = DequantizeLinear(x, a, one)  y = QuantizeLinear(d, b, z) }"
+    scales = {"a": np.float32(first), "b": np.float32(second)}
+    y = run(text, {"x": np.uint8([0, 200])}, one=np.uint8(1), z=np.uint8(zero), **scales)
+    assert_same(y, np.uint8(expected))

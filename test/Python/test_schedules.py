@@ -136,6 +136,22 @@ def test_integer_product(graph, lhs):
     graph.check("y = MatMulInteger(x, w)")
 
 
+@pytest.mark.parametrize("rows", [15, 16, 17, 31, 32, 33, 49, 300])
+def test_integer_products_around_the_height_of_matrix_registers(graph, rows):
+    """The second product reads the first one's rows from scratch memory."""
+    graph.input("x", [rows, k := graph.pick([48, 64, 130])], [0], np.uint8)
+    graph.weight("w", [k, n := graph.pick([64, 97])], np.int8)
+    graph.weight("v", [n, graph.pick([7, 17, 33, 64])], np.int8)
+    graph.check("p = MatMulInteger(x, w)  b = Cast<to = 2>(p)  y = MatMulInteger(b, v)")
+
+
+def test_batched_integer_product_of_two_inputs(graph):
+    m, n = graph.pick([17, 49]), graph.pick([23, 65])
+    graph.input("a", [3, m, 64], [0, 1], np.uint8)
+    graph.input("b", [3, n, 64], [0, 1], np.int8)
+    graph.check("t = Transpose<perm = [0, 2, 1]>(b)  y = MatMulInteger(a, t)")
+
+
 def test_integer_convolution(graph):
     graph.input("x", [1, c := graph.pick([3, 8, 17]), 9, 11], [2, 3], np.uint8)
     graph.weight("w", [graph.pick(), c, 3, 3], np.int8)

@@ -6,6 +6,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from graphs import Generator, Graph, Unsuitable
+from integers import INTEGERS
 from layers import LAYERS
 from sharing import SHARING
 from shortcuts import SHORTCUTS
@@ -240,6 +241,8 @@ EXTRA = {0: LAYERS, 5: LAYERS, 2: SHORTCUTS, 3: SHORTCUTS, 4: SHARING}
 
 def generate(seed: int) -> Graph:
     generator = Generator(seed)
+    if seed % 8 == 7:
+        return generator.build(INTEGERS)
     if generator.has_specials:
         return generator.build(WITH_SPECIALS)
     return generator.build(ALL + 3 * EXTRA.get(seed % 10, ()))

@@ -39,6 +39,9 @@ def PackOperands : Pass<"onnx-lite-pack-operands", "func::FuncOp"> {
     weights can be arranged so that it does. Otherwise they become 16-bit
     integers, whose products Winograd's inner product halves. A convolution of few
     channels takes its groups from neighbouring taps.
+
+    Where the CPU multiplies matrices of bytes, the left operand is stored as a
+    matrix, into which a convolution's windows are copied.
   }];
 }
 
@@ -99,8 +102,8 @@ def TileAndVectorize : Pass<"onnx-lite-tile-and-vectorize", "func::FuncOp"> {
   let options = [Option<"allowFma", "allow-fma", "bool", "true",
                         "Allow fused multiply-add">];
   let dependentDialects = [
-    "LLVM::LLVMDialect", "memref::MemRefDialect", "scf::SCFDialect",
-    "vector::VectorDialect"
+    "amx::AMXDialect", "LLVM::LLVMDialect", "memref::MemRefDialect",
+    "scf::SCFDialect", "vector::VectorDialect"
   ];
 }
 

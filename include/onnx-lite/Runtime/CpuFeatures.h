@@ -26,7 +26,10 @@ struct CpuFeature {
   uint8_t bit;
 };
 
-/// Those that LLVM may use without being asked to by an intrinsic.
+/// Its registers need the system's permission.
+constexpr char kMatrixFeature[] = "amx-int8";
+
+/// Those that we use, or that LLVM may use without being asked to.
 constexpr CpuFeature kX86Features[] = {
     {"sse3", Leaf1Ecx, 0},           {"ssse3", Leaf1Ecx, 9},
     {"fma", Leaf1Ecx, 12},           {"sse4.1", Leaf1Ecx, 19},
@@ -44,7 +47,7 @@ constexpr CpuFeature kX86Features[] = {
     {"avx512bf16", Leaf7Sub1Eax, 5}, {"lzcnt", ExtendedEcx, 5},
     {"sse4a", ExtendedEcx, 6},       {"xop", ExtendedEcx, 11},
     {"fma4", ExtendedEcx, 16},       {"tbm", ExtendedEcx, 21},
-    {"avxifma", Leaf7Sub1Eax, 23},
+    {"avxifma", Leaf7Sub1Eax, 23},   {"amx-int8", Leaf7Edx, 25},
 };
 
 constexpr CpuFeature kAArch64Features[] = {

@@ -35,6 +35,9 @@ struct Cpu {
   std::string bytePairIntrinsic;
   /// The one that sums two products of i16 into each i32 lane.
   std::string wordPairIntrinsic;
+  /// The rows of a register that multiplies matrices of bytes, each a full
+  /// vector. It is 0 if there are no such registers, and otherwise there are 8.
+  int64_t matrixRows = 0;
 
   /// The data caches that one core has to itself.
   int64_t l1Bytes = 32 << 10;
@@ -56,8 +59,9 @@ struct Cpu {
   /// This machine.
   static const Cpu &host();
 
-  /// The instruction sets that a model checks for, separated by spaces.
-  std::string getCheckedFeatures() const;
+  /// The instruction sets that a model checks for, separated by spaces. Matrix
+  /// registers need the system's permission, so only their users list them.
+  std::string getCheckedFeatures(bool usesMatrices) const;
 
   /// LLVM's generator of position-independent code for this CPU.
   llvm::Expected<std::unique_ptr<llvm::TargetMachine>>

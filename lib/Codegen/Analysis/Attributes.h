@@ -31,6 +31,9 @@ constexpr llvm::StringLiteral kDecodeAttr = "onnx_lite.decode";
 /// On a contraction of bytes: for how many steps its products can be summed in
 /// 16 bits; see AvoidSaturation.h.
 constexpr llvm::StringLiteral kNarrowStepsAttr = "onnx_lite.narrow_steps";
+/// On a contraction of bytes that is laid out for matrix registers; see
+/// UseMatrices.h.
+constexpr llvm::StringLiteral kMatricesAttr = "onnx_lite.matrices";
 
 // Set by outline-kernels, for `Shapes`.
 

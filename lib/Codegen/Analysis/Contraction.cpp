@@ -26,6 +26,7 @@ std::optional<Contraction> Contraction::match(linalg::GenericOp op,
   result.depth *= result.halves;
   if (auto steps = op->getAttrOfType<IntegerAttr>(kNarrowStepsAttr))
     result.narrowSteps = steps.getInt();
+  result.usesMatrices = op->hasAttr(kMatricesAttr);
   for (int64_t first = 0, end = 1; end <= last; ++end) {
     if (rhsMap.isFunctionOfDim(end - 1) && shape[end - 1] != 1) {
       first = end;

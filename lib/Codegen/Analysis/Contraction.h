@@ -32,6 +32,8 @@ struct Contraction {
   int64_t halves = 1;
   /// The value of `onnx_lite.narrow_steps`, or 0.
   int64_t narrowSteps = 0;
+  /// Whether it has `onnx_lite.matrices`.
+  bool usesMatrices = false;
 };
 
 /// 2 if each step of the contraction `op` reads both operands twice, and

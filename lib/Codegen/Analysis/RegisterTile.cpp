@@ -13,22 +13,25 @@ int64_t onnx_lite::getLaneCount(const Cpu &cpu, Type type) {
 }
 
 /// The cycles that one step of the reduction takes, on a core that starts two
-/// multiply-adds and two loads a cycle, waits four cycles for a sum, and gets
-/// a vector from L2 in two.
-static double getStepCycles(int64_t rows, int64_t vectors) {
+/// multiply-adds and two loads a cycle, and waits four cycles for a sum.
+static double getStepCycles(const Cpu &cpu, int64_t rows, int64_t vectors) {
+  // A tile that needs more of L2 stalls whenever another thread shares it.
+  constexpr double kL2BytesPerCycle = 24;
+  double fetch =
+      std::max(2.0, static_cast<double>(cpu.vectorBytes) / kL2BytesPerCycle);
   if (rows == 0 || vectors == 0)
     return 0;
   auto loads = static_cast<double>(rows + vectors);
   // Loads are never quite free, which breaks ties in favour of square tiles.
   return std::max({static_cast<double>(rows * vectors) / 2, loads / 2, 4.0,
-                   2.0 * static_cast<double>(vectors)}) +
+                   fetch * static_cast<double>(vectors)}) +
          loads / 16;
 }
 
 RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
                                            const Contraction &contraction) {
-  // Each row may need an address register, and a wide panel crowds the caches.
-  constexpr int64_t kMaxRows = 8, kMaxVectors = 8;
+  // A wide panel crowds the caches.
+  constexpr int64_t kMaxVectors = 8;
   // Stands for an unknown size, and is a multiple of every tile's.
   constexpr int64_t kMany = 840;
   linalg::GenericOp op = contraction.op;
@@ -36,6 +39,11 @@ RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
   int64_t rows = contraction.rows.getConstant().value_or(kMany);
   int64_t vectors =
       ceilDiv(contraction.columns, lanes).getConstant().value_or(kMany);
+  // Four sums leave the other four matrix registers to the operands.
+  if (contraction.usesMatrices)
+    return {2 * cpu.matrixRows,
+            contraction.panelWidth.value_or(vectors == 1 ? lanes : 2 * lanes) /
+                lanes};
 
   RegisterTile best{1, 1};
   double fewest = std::numeric_limits<double>::infinity();
@@ -47,8 +55,8 @@ RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
     // usual sizes.
     if (!contraction.columns.isConstant() && !llvm::isPowerOf2_64(width))
       continue;
-    for (int64_t height = 1; height <= std::clamp<int64_t>(rows, 1, kMaxRows);
-         ++height) {
+    for (int64_t height = 1;
+         height <= std::clamp<int64_t>(rows, 1, kMaxTileRows); ++height) {
       // The sums, a row of the right operand, a broadcast left element, and a
       // product, unless one instruction adds it too.
       bool isFused =
@@ -64,8 +72,8 @@ RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
         break;
       auto getPanelCycles = [&](int64_t count) {
         int64_t tiles = rows / height;
-        return static_cast<double>(tiles) * getStepCycles(height, count) +
-               getStepCycles(rows % height, count);
+        return static_cast<double>(tiles) * getStepCycles(cpu, height, count) +
+               getStepCycles(cpu, rows % height, count);
       };
       int64_t panels = vectors / width;
       double cycles = static_cast<double>(panels) * getPanelCycles(width) +

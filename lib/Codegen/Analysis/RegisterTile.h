@@ -11,6 +11,9 @@ namespace mlir::onnx_lite {
 /// three of the usual tiles.
 constexpr int64_t kMinContractionRows = 18;
 
+/// Each row of a tile of vectors may need an address register.
+constexpr int64_t kMaxTileRows = 8;
+
 struct RegisterTile {
   int64_t rows, vectors;
 };

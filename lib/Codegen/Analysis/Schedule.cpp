@@ -3,6 +3,7 @@
 #include "Analysis/Schedule.h"
 
 #include "mlir/IR/Builders.h"
+#include "onnx-lite/Target/Cpu.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -37,6 +38,7 @@ static constexpr auto kTileFields = std::to_array<Field<TileSchedule>>({
     {"block", &TileSchedule::block},
     {"dot_length", &TileSchedule::dotLength},
     {"narrow_steps", &TileSchedule::narrowSteps},
+    {"matrices", &TileSchedule::matrices},
     {"prefetches", &TileSchedule::prefetches},
     {"prefetches_epilogue", &TileSchedule::prefetchesEpilogue},
     {"streams", &TileSchedule::streams},
@@ -92,8 +94,10 @@ static LogicalResult verifyFields(Operation *op, StringRef name,
   return success();
 }
 
-LogicalResult onnx_lite::verifySchedule(Operation *result, int64_t rank,
+LogicalResult onnx_lite::verifySchedule(const Stage &stage,
                                         const TaskSchedule &tasks) {
+  Operation *result = stage.result;
+  int64_t rank = cast<ShapedType>(stage.anchor.getType()).getRank();
   if (failed(verifyFields<TaskSchedule>(result, kTasksAttr, kTaskFields)) ||
       failed(verifyFields<TileSchedule>(result, kTileAttr, kTileFields)))
     return failure();
@@ -111,6 +115,13 @@ LogicalResult onnx_lite::verifySchedule(Operation *result, int64_t rank,
     return result->emitError() << "tiles of " << tile->rows << " x "
                                << tile->getWidth() << " do not divide tasks of "
                                << tasks.rows << " x " << tasks.columns;
+  if (tile->matrices &&
+      (!stage.reduction || !stage.reduction->hasAttr(kMatricesAttr) ||
+       tile->rows != 2 * Cpu::of(result).matrixRows || tile->block != 0 ||
+       !tile->rowsInnermost))
+    return result->emitError(
+        "matrices need a contraction that was packed for them, and a tile two "
+        "registers high, with rows innermost and no block");
   return success();
 }
 

@@ -3,7 +3,7 @@
 #ifndef ONNX_LITE_LIB_CODEGEN_ANALYSIS_SCHEDULE_H
 #define ONNX_LITE_LIB_CODEGEN_ANALYSIS_SCHEDULE_H
 
-#include "mlir/IR/Operation.h"
+#include "Analysis/Stage.h"
 
 namespace mlir::onnx_lite {
 
@@ -50,6 +50,8 @@ struct TileSchedule {
   int64_t dotLength = 1;
   /// If not 0, so many such instructions sum in 16 bits before that is widened.
   int64_t narrowSteps = 0;
+  /// Whether the sums are in matrix registers, two high.
+  int64_t matrices = 0;
   /// Whether the right operand's next block is fetched during this one.
   int64_t prefetches = 0;
   /// The same for what the tile's epilogue reads.
@@ -73,10 +75,9 @@ struct TileSchedule {
   void write(Operation *op) const;
 };
 
-/// Checks the schedule of the stage that ends in `result`, whose anchor has
-/// `rank` dimensions, in a kernel with `tasks`. Users may have edited both.
-LogicalResult verifySchedule(Operation *result, int64_t rank,
-                             const TaskSchedule &tasks);
+/// Checks the schedule of `stage`, in a kernel with `tasks`. Users may have
+/// edited both.
+LogicalResult verifySchedule(const Stage &stage, const TaskSchedule &tasks);
 
 } // namespace mlir::onnx_lite
 

@@ -8,6 +8,7 @@
 #include "Rewrites/GroupTaps.h"
 #include "Rewrites/PairProducts.h"
 #include "Rewrites/TensorBuilder.h"
+#include "Rewrites/UseMatrices.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "onnx-lite/Codegen/Passes.h"
@@ -280,8 +281,13 @@ static void prepare(Contraction contraction, bool hasWeights, bool isRhsStrided,
       hasWeights && shapes.of(contraction.rhs->get()).size() == 2 &&
       contraction.rows.getConstant().value_or(1) <= kMaxRowsOfBytes;
   contraction.dotLength = chooseOperandTypes(contraction, shapes, cpu);
-  if (failed(groupTaps(contraction, shapes)))
+  if (suitsMatrices(contraction, shapes, cpu)) {
+    if (isStrided(contraction.lhs->get()))
+      storeTranspose(contraction.lhs->get());
+    contraction = useMatrices(contraction, shapes, cpu);
+  } else if (failed(groupTaps(contraction, shapes))) {
     prepareLhs(contraction, shapes, cpu);
+  }
   if (hasWeights && isWorthPairing(contraction, shapes))
     contraction = pairProducts(contraction, shapes);
 

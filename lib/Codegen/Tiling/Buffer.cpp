@@ -3,6 +3,7 @@
 #include "Tiling/Buffer.h"
 
 #include "Vectorize/Branches.h"
+#include "mlir/Dialect/AMX/AMXDialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -235,6 +236,21 @@ void Buffer::store(ImplicitLocOpBuilder &builder, Value value,
       arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
                             prefix.getOperand(0), get(builder, lanes.width)),
       [&] { storeUnder({}); }, [&] { storeUnder(prefix); });
+}
+
+Value Buffer::loadMatrix(ImplicitLocOpBuilder &builder, Type type,
+                         const IndexExpr &position,
+                         const IndexExpr &stride) const {
+  Value index = get(builder, position);
+  return amx::TileLoadOp::create(builder, type, memref, index,
+                                 get(builder, stride));
+}
+
+void Buffer::storeMatrix(ImplicitLocOpBuilder &builder, Value value,
+                         const IndexExpr &position,
+                         const IndexExpr &stride) const {
+  Value index = get(builder, position);
+  amx::TileStoreOp::create(builder, memref, index, value, get(builder, stride));
 }
 
 void Buffer::prefetch(ImplicitLocOpBuilder &builder,

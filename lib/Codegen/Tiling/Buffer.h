@@ -32,6 +32,11 @@ public:
              const Lanes &lanes) const;
   void store(ImplicitLocOpBuilder &builder, Value value,
              const IndexExpr &position, const Lanes &lanes) const;
+  /// The same for a matrix register, whose rows are `stride` elements apart.
+  Value loadMatrix(ImplicitLocOpBuilder &builder, Type type,
+                   const IndexExpr &position, const IndexExpr &stride) const;
+  void storeMatrix(ImplicitLocOpBuilder &builder, Value value,
+                   const IndexExpr &position, const IndexExpr &stride) const;
   /// Asks for the line at `position`, which need not exist, to be put in L2.
   void prefetch(ImplicitLocOpBuilder &builder, const IndexExpr &position) const;
 

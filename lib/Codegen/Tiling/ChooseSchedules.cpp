@@ -134,7 +134,9 @@ void TaskPlanner::planContraction() {
       shapes.estimateBytes(contraction.lhs->get()) / batches / middles / rows,
       1);
   int64_t width = last.tile.getWidth();
-  int64_t fewest = kMinBlockTiles * rowUnit;
+  // Matrix registers are taller, but the caches are no larger for that.
+  int64_t tile = std::min(rowUnit, kMaxTileRows);
+  int64_t fewest = kMinBlockTiles * tile;
   tasks.splitsMiddle = 1;
 
   if (weightBytes <= cpu.l2Bytes / 4 &&
@@ -143,16 +145,15 @@ void TaskPlanner::planContraction() {
     tasks.rows = balanceRows(
         std::clamp(std::min(cpu.l1Bytes / 2 / rowBytes,
                             batches * middles * rows / kWantedTasks),
-                   fewest, kMaxCachedTiles * rowUnit));
+                   fewest, kMaxCachedTiles * tile));
     return;
   }
   // The weights stream past a block that is as tall as L2 allows, so that they
   // are fetched seldom, and slowly enough to arrive in time.
   tasks.columns = width;
   int64_t panels = batches * middles * divideUp(columns, width);
-  int64_t most =
-      std::clamp(cpu.l2Bytes / 2 / rowBytes, kMinStreamedTiles * rowUnit,
-                 kMaxStreamedTiles * rowUnit);
+  int64_t most = std::clamp(cpu.l2Bytes / 2 / rowBytes,
+                            kMinStreamedTiles * tile, kMaxStreamedTiles * tile);
   // Two threads share even a few panels fairly, unless their number is odd.
   if (panels * divideUp(rows, most) < kWantedTasks && panels % 2 != 0) {
     most = std::max(divideUp(rows, divideUp(kWantedTasks, panels)), fewest);

@@ -128,6 +128,35 @@ static void chooseVectorAxis(StagePlan &plan, int64_t earliest, Tracer &tracer,
   }
 }
 
+/// Whether `tensor` is stored elements, or padding, in another arrangement.
+static bool isOnlyMoved(Operation *op) {
+  return isView(op) && llvm::all_of(op->getOperands(), [](Value operand) {
+           return !isa<TensorType>(operand.getType()) || isLeaf(operand) ||
+                  operand.getDefiningOp<tensor::EmptyOp>() ||
+                  isOnlyMoved(operand.getDefiningOp());
+         });
+}
+
+/// Narrow elements that are copied in long runs need no room to be widened in.
+static void widenCopy(StagePlan &plan, Tracer &tracer, const Cpu &cpu) {
+  Type element = getElementTypeOrSelf(plan.stage.anchor);
+  int64_t bytes = getElementBytes(element), lanes = cpu.vectorBytes / bytes;
+  IndexExpr columns =
+      product(ArrayRef(plan.shape).drop_front(plan.tile.firstColumn));
+  if (lanes == plan.tile.lanes || !isOnlyMoved(plan.stage.result) ||
+      bytes < cpu.smallestMaskedBytes || isAtMost(columns, plan.tile.lanes))
+    return;
+  StagePlan wide = plan;
+  wide.tile.lanes = lanes;
+  auto cost = [&](const StagePlan &choice) {
+    return getCost(choice, plan.tile.firstColumn, std::ssize(plan.shape),
+                   tracer);
+  };
+  if (AxisCost next = cost(wide); !plan.transposedRow && !next.transposedRow &&
+                                  next.cost < cost(plan).cost * 3 / 4)
+    plan.tile.lanes = lanes;
+}
+
 /// Cuts the outermost reduction loop so that a block of the right operand, and
 /// the next one, fit L2 beside the left operand.
 static int64_t chooseBlock(const StagePlan &plan, const Cpu &cpu) {
@@ -160,6 +189,7 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   plan.tile.rowsInnermost = 1;
   plan.tile.dotLength = contraction.dotLength;
   plan.tile.narrowSteps = contraction.narrowSteps;
+  plan.tile.matrices = contraction.usesMatrices;
   Value weights = getStoredForm(contraction.rhs->get());
   int64_t bytes = weights ? shapes.estimateBytes(weights) : 0;
   // A single row waits on memory, of which a core reads this many runs at once
@@ -172,13 +202,15 @@ static void sizeContractionTile(StagePlan &plan, Shapes &shapes,
   // single stream.
   if (isAtMost(contraction.rows, size.rows))
     return;
+  plan.tile.prefetches = contraction.panelWidth && bytes > cpu.l1Bytes;
+  if (contraction.usesMatrices)
+    return;
   plan.tile.block = chooseBlock(plan, cpu);
   // Beyond this, a residual has most often left the nearer caches.
   constexpr int64_t kColdPerL2 = 4;
   plan.tile.prefetchesEpilogue =
       shapes.estimateBytes(plan.stage.anchor) > kColdPerL2 * cpu.l2Bytes &&
       plan.tile.block == 0;
-  plan.tile.prefetches = contraction.panelWidth && bytes > cpu.l1Bytes;
 }
 
 /// Enough independent sums to cover the latency of an addition.
@@ -252,6 +284,7 @@ StagePlan onnx_lite::chooseTile(const Stage &stage, int64_t firstColumn,
                          ? rank - 1
                          : std::max(firstColumn, getFirstIndependent(plan)),
                      tracer, mayReorder);
+    widenCopy(plan, tracer, cpu);
   }
   if (plan.contraction && plan.tile.vectorLoops == 0)
     sizeContractionTile(plan, shapes, cpu);

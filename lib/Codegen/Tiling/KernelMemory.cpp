@@ -23,10 +23,21 @@ void KernelMemory::place(Value tensor, Value memref) {
   places.insert({tensor, {Buffer(flat, shapes.algebra, cpu)}});
 }
 
+IndexExpr KernelMemory::getMostRows() const {
+  return tasks.rows == 0 ? rows.total : minOf(rows.total, tasks.rows);
+}
+
+IndexExpr KernelMemory::getRowLimit(Value tensor) const {
+  return places.at(tensor).rowStride ? rows.begin + getMostRows() : rows.total;
+}
+
 Buffer KernelMemory::allocateRows(ImplicitLocOpBuilder &builder, Type element,
                                   const IndexExpr &width) {
-  IndexExpr size =
-      width * (tasks.rows == 0 ? rows.total : minOf(rows.total, tasks.rows));
+  return allocate(builder, element, width * getMostRows());
+}
+
+Buffer KernelMemory::allocate(ImplicitLocOpBuilder &builder, Type element,
+                              const IndexExpr &size) {
   OpBuilder outside(prologue);
   auto type = MemRefType::get({size.getStaticSize()}, element);
   return {memref::AllocOp::create(

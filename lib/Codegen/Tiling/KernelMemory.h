@@ -22,11 +22,16 @@ public:
   void place(Value tensor, Value memref);
   /// Puts the task's rows of `tensor` in scratch memory.
   void placeInScratch(ImplicitLocOpBuilder &builder, Value tensor);
-  /// Scratch memory for `width` elements for each of the task's rows.
+  /// Scratch memory for `size` elements.
+  Buffer allocate(ImplicitLocOpBuilder &builder, Type element,
+                  const IndexExpr &size);
+  /// The same for `width` elements for each of the task's rows.
   Buffer allocateRows(ImplicitLocOpBuilder &builder, Type element,
                       const IndexExpr &width);
 
   const Buffer &getBuffer(Value tensor) const;
+  /// The row at which the buffer of `tensor`, which has the task's rows, ends.
+  IndexExpr getRowLimit(Value tensor) const;
   IndexExpr getPosition(Value tensor, ArrayRef<IndexExpr> indices) const;
   Value load(ImplicitLocOpBuilder &builder, Value tensor,
              const Point &point) const;
@@ -36,6 +41,9 @@ public:
   const Cpu cpu;
 
 private:
+  /// The most rows that any task has.
+  IndexExpr getMostRows() const;
+
   struct Place {
     Buffer buffer;
     /// The distance between rows, for scratch memory.

@@ -21,6 +21,11 @@ Span Span::block(const IndexExpr &number, int64_t size,
   return {begin, maxOf(minOf(total - begin, size), 0), total, size};
 }
 
+Span Span::getPart(const IndexExpr &number, int64_t size) const {
+  Span part = block(number, size, count);
+  return {begin + part.begin, part.count, total, size};
+}
+
 void LoopBuilder::repeat(const IndexExpr &count, Carried &carried,
                          function_ref<void(IndexExpr)> body) {
   int64_t most = count.getRange().max;

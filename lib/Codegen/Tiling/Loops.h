@@ -20,6 +20,8 @@ struct Span {
   /// Block `number` of those of `size` positions; all of them if `size` is 0.
   static Span block(const IndexExpr &number, int64_t size,
                     const IndexExpr &total);
+  /// Part `number` of those of `size` positions, which must divide the unit.
+  Span getPart(const IndexExpr &number, int64_t size) const;
 };
 
 /// The number of blocks that `Span::block` makes.

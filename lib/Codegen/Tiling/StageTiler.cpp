@@ -32,6 +32,9 @@ void StageTiler::allocate() {
   if (schedule.block != 0)
     partialSums = memory.allocateRows(
         builder, getElementTypeOrSelf(stage.anchor), schedule.getWidth());
+  if (schedule.matrices)
+    partialSums = memory.allocate(builder, getElementTypeOrSelf(stage.anchor),
+                                  locateSum(0, schedule.rows, 0));
   linalg::GenericOp op = stage.reduction;
   if (schedule.rowsInnermost && op->hasAttr(kPanelAttr) &&
       !isLeaf(op.getInputs().back()) &&
@@ -120,6 +123,8 @@ void StageTiler::emit() {
     return;
   }
   forEachMiddle([&](const Span &middle) {
+    if (schedule.matrices)
+      return emitMatrices(middle);
     if (panel)
       return emitWithPanel(middle);
     forEachBlock([&](ArrayRef<Vector> columns, const Span &block) {

@@ -33,6 +33,10 @@ private:
     /// The part of the outermost reduction loop to run.
     Span block;
   };
+  struct Element {
+    Value tensor;
+    IndexExpr position;
+  };
 
   void forEachRowTile(function_ref<void(IndexExpr, int64_t)> body);
   void forEachColumnTile(function_ref<void(ArrayRef<Vector>)> body);
@@ -50,6 +54,18 @@ private:
   Value readGroups(unsigned number, const Point &point,
                    ArrayRef<IndexExpr> counters, const Lanes &lanes);
   void addDotProducts(const Tile &tile, const Indices &counters, Carried &sums);
+
+  // In MatrixTiles.cpp.
+  void emitMatrices(const Span &middle);
+  std::optional<Element> locateLeft(const IndexExpr &row, const Span &middle,
+                                    const IndexExpr &step);
+  IndexExpr locateSum(const IndexExpr &first, const IndexExpr &row,
+                      int64_t vector) const;
+  void multiplyMatrices(const IndexExpr &first, int64_t count,
+                        const Span &middle, ArrayRef<Vector> columns, Value lhs,
+                        const IndexExpr &stride);
+  void finishMatrices(const Span &rows, const Span &middle,
+                      ArrayRef<Vector> columns);
 
   // In Reduce.cpp.
   Carried startSums(const Tile &tile);
@@ -80,7 +96,8 @@ private:
   Shape shape, reduction;
   /// The outermost reduction loop that has more than one iteration.
   size_t blockedLoop = 0;
-  /// Holds a panel's sums between the blocks of the reduction.
+  /// Holds a panel's sums between the blocks of the reduction, or a tile's on
+  /// their way from matrix registers.
   std::optional<Buffer> partialSums;
   std::optional<Panel> panel;
 };

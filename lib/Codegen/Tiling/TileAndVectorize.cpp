@@ -2,6 +2,7 @@
 // stages.
 
 #include "Tiling/StageTiler.h"
+#include "mlir/Dialect/AMX/AMXDialect.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -120,9 +121,7 @@ struct TileAndVectorizePass
     if (!tasks)
       return;
     for (const Stage &stage : getStages(kernel.front()))
-      if (failed(verifySchedule(
-              stage.result, cast<ShapedType>(stage.anchor.getType()).getRank(),
-              *tasks)))
+      if (failed(verifySchedule(stage, *tasks)))
         return signalPassFailure();
     tileKernel(kernel, output, *tasks, allowFma);
     output.erase();

@@ -3,6 +3,7 @@
 #include "Indices.h"
 #include "Numerics.h"
 #include "OperatorTable.h"
+#include "Quantization.h"
 #include "Window.h"
 
 using namespace mlir;
@@ -96,10 +97,30 @@ static Tensor findMaxima(const Tensor &x, const Tensor &maxima,
   return plane * area + index;
 }
 
+/// Whether no window can lie wholly in the padding.
+static bool seesImage(const Window &window) {
+  return llvm::all_of(llvm::seq(window.rank()), [&](int64_t axis) {
+    return window.dilations[axis] == 1 &&
+           isAtMost(window.low[axis] + window.high[axis],
+                    window.kernel[axis] - 1);
+  });
+}
+
 static Results importMaxPool(Node &node) {
   Tensor x = node.input(0);
   Pool pool(node, toChannelsLast(x));
-  Tensor maxima = toChannelsFirst(pool.combine(Combiner::Max, lowest(x)));
+  auto maximize = [&](const Tensor &values) {
+    return toChannelsFirst(Pool(node, toChannelsLast(values))
+                               .combine(Combiner::Max, lowest(values)));
+  };
+  Tensor maxima;
+  if (Quantized::findOrderedScale(x) && seesImage(pool.window)) {
+    Quantized source = Quantized::findSource(x).value();
+    source.values = maximize(source.values);
+    maxima = source.dequantizeBytes();
+  } else {
+    maxima = maximize(x);
+  }
   bool isColumnMajor = node.attr("storage_order", false);
   if (!node.wantsOutput(1))
     return maxima;

@@ -84,6 +84,24 @@ std::optional<Quantized> Quantized::findSource(const Tensor &x,
   });
 }
 
+std::optional<double> Quantized::findOrderedScale(const Tensor &x) {
+  std::optional<Quantized> source = findSource(x);
+  std::optional<Floats> scale =
+      source ? convert(source->scale, DType::F32).constantFloats()
+             : std::nullopt;
+  using Limits = std::numeric_limits<float>;
+  if (scale && scale->front() >= Limits::min() &&
+      scale->front() <= Limits::max() / 256)
+    return scale->front();
+  return std::nullopt;
+}
+
+Tensor Quantized::dequantizeBytes() const {
+  Tensor y = dequantize();
+  y.setQuantizedSource(std::make_shared<const Quantized>(*this));
+  return y;
+}
+
 Tensor Quantized::dequantize() const {
   Tensor steps = convert(values, DType::F32);
   if (zero)
@@ -135,6 +153,23 @@ static DType getPrecision(const Tensor &scale) {
   return widen(scale.type()) == DType::F32 ? scale.type() : DType::F32;
 }
 
+/// The bytes that `x.values` was dequantized from, if that was by the scale and
+/// zero point of `x`.
+static Tensor findOriginal(const Quantized &x, DType type) {
+  std::optional<double> scale = Quantized::findOrderedScale(x.values);
+  if (!scale || x.scale.type() != DType::F32 ||
+      x.scale.constantFloats() != Floats{*scale})
+    return {};
+  auto getZero = [](const Quantized &of) {
+    return of.zero ? of.zero.constantInts() : Ints{0};
+  };
+  Quantized source = Quantized::findSource(x.values).value();
+  return source.values.type() == type && getZero(source) &&
+                 getZero(source) == getZero(x)
+             ? source.values
+             : Tensor();
+}
+
 static Tensor importQuantizeLinear(Node &node) {
   auto [x, scale, zero] = readLinear(node);
   DType type =
@@ -143,6 +178,9 @@ static Tensor importQuantizeLinear(Node &node) {
     refuse("\"output_dtype\" is {0}, but the zero point is {1}", type,
            zero.type());
   DType precision = getTypeAttr(node, "precision", getPrecision(scale));
+  if (Tensor original = findOriginal({x, scale, zero}, type);
+      original && precision == DType::F32)
+    return original;
   Tensor steps =
       widen((widen(x.cast(precision)) / widen(convert(scale, precision)))
                 .cast(precision));
@@ -151,12 +189,11 @@ static Tensor importQuantizeLinear(Node &node) {
 
 static Tensor importDequantizeLinear(Node &node) {
   Quantized x = readLinear(node);
-  Tensor y = x.dequantize().cast(
-      getTypeAttr(node, "output_dtype", getPrecision(x.scale)));
-  if (y.type() == DType::F32 &&
+  DType type = getTypeAttr(node, "output_dtype", getPrecision(x.scale));
+  if (type == DType::F32 &&
       (x.values.type() == DType::U8 || x.values.type() == DType::I8))
-    y.setQuantizedSource(std::make_shared<const Quantized>(x));
-  return y;
+    return x.dequantizeBytes();
+  return x.dequantize().cast(type);
 }
 
 static void addOperators(OperatorTable &table) {

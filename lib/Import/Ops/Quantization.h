@@ -22,6 +22,10 @@ struct Quantized {
   static std::optional<Quantized> findSource(const Tensor &x,
                                              std::optional<int64_t> axis = {});
 
+  /// The one constant scale of `x`'s source, if its floats are distinct, finite
+  /// and in the order of their integers.
+  static std::optional<double> findOrderedScale(const Tensor &x);
+
   /// The same, with each parameter that is a vector laid along `axis`.
   Quantized along(int64_t axis) const;
   /// The same, with parameters of one element.
@@ -31,6 +35,8 @@ struct Quantized {
 
   /// The numbers, as floats.
   Tensor dequantize() const;
+  /// The same for 8-bit integers, which `findSource` then finds.
+  Tensor dequantizeBytes() const;
 };
 
 /// `x` with `function` applied to the parameters that it has.
