@@ -177,7 +177,7 @@ Value Buffer::load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
   if (*stride == 1) {
     // Packed weights are padded, so that a tail needs no mask.
     Lanes needed = lanes;
-    if (isWithin(first, lanes.width))
+    if (isWithin(first, lanes.width) && !(hasGaps && hasMasks))
       needed.tail = {};
     return loadVector(builder, first, lanes.width, needed.getActive(builder));
   }

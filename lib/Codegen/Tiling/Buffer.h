@@ -26,6 +26,10 @@ public:
   /// `memref` has rank 1.
   Buffer(Value memref, IndexAlgebra &algebra, const Cpu &cpu);
 
+  /// Says that nothing is written between the rows. What lies there may be
+  /// subnormal, which some CPUs take a hundred cycles to multiply.
+  void setHasGaps() { hasGaps = true; }
+
   /// The result is a scalar if `position` is the same in every lane. Excluded
   /// lanes are undefined, unless it is a `vector.maskedload`.
   Value load(ImplicitLocOpBuilder &builder, const IndexExpr &position,
@@ -63,7 +67,7 @@ private:
 
   TypedValue<MemRefType> memref;
   IndexAlgebra *algebra;
-  bool hasMasks;
+  bool hasMasks, hasGaps = false;
 };
 
 } // namespace mlir::onnx_lite

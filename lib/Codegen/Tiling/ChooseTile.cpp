@@ -22,12 +22,22 @@ static double getAccessCost(const IndexExpr &position, const Lanes &lanes,
   std::optional<IndexExpr> stride = getLaneStride(position, lanes);
   if (stride == IndexExpr(0) || stride == IndexExpr(1))
     return 1;
-  if (!isStore && stride && stride->getAtom())
+  if (!isStore && stride && stride->getRange().max <= 1 &&
+      !stride->isConstant())
     return kTestedLoad;
   if (std::optional<Shuffle> shuffle = Shuffle::match(position, lanes);
       shuffle && !isStore)
     return kShuffledLoad * static_cast<double>(shuffle->windows.size());
-  return static_cast<double>(lanes.width);
+  // No CPU divides a vector of indices.
+  bool divides = llvm::any_of(position.getTerms(), [&](const auto &term) {
+    return llvm::any_of(term.factors, [&](const IndexAtom *atom) {
+      return llvm::is_contained(
+                 {IndexAtom::Kind::FloorDiv, IndexAtom::Kind::Mod},
+                 atom->kind) &&
+             atom->holdsVector;
+    });
+  });
+  return static_cast<double>(divides ? 2 * lanes.width : lanes.width);
 }
 
 namespace {

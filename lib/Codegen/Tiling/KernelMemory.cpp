@@ -57,7 +57,9 @@ void KernelMemory::placeInScratch(ImplicitLocOpBuilder &builder, Value tensor) {
     stride = ceilDiv(stride, line) * line;
   if (stride.divideExactly(kAliasingBytes / getElementBytes(element)))
     stride += line;
-  places.insert({tensor, {allocateRows(builder, element, stride), stride}});
+  Buffer buffer = allocateRows(builder, element, stride);
+  buffer.setHasGaps();
+  places.insert({tensor, {buffer, stride}});
 }
 
 const Buffer &KernelMemory::getBuffer(Value tensor) const {
