@@ -9,7 +9,6 @@
 using namespace onnx_lite::runtime;
 
 #ifdef __x86_64__
-#include <asm/prctl.h>
 #include <cpuid.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -76,12 +75,13 @@ bool onnx_lite::runtime::checkCpu(const char *features, char *message) {
           length ? "" : "the model needs instructions that this CPU lacks:",
           feature.name);
 #ifdef __x86_64__
-  constexpr int kMatrixState = 18;
+  // Headers before Linux 5.16 lack ARCH_REQ_XCOMP_PERM.
+  constexpr int kRequestPermission = 0x1023, kMatrixState = 18;
   if (length == 0 && isListed(features, kMatrixFeature) &&
-      syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, kMatrixState) != 0)
+      syscall(SYS_arch_prctl, kRequestPermission, kMatrixState) != 0)
     length = snprintf(message, ONNX_LITE_MESSAGE_SIZE,
-                      "the system denies this process AMX, as it does if a "
-                      "signal stack is small; compile with --mattr=-%s",
+                      "the system denies this process AMX, which needs Linux "
+                      "5.16 and large signal stacks; compile with --mattr=-%s",
                       kMatrixFeature);
 #endif
   return length == 0;

@@ -32,9 +32,21 @@ func.func @windows(%x: tensor<1x10x10x32xui8>, %w: tensor<3x3x32x32xi8>) -> tens
 
 // Too few rows to fill a register are left to vectors when the model runs.
 // CHECK-LABEL: @any_rows
-// CHECK: vpdpbusd
 // CHECK: amx.tile_muli
+// CHECK: vpdpbusd
 func.func @any_rows(%x: tensor<?x128xui8>, %w: tensor<128x64xi8>) -> tensor<?x64xi32> {
   %0 = onnx_lite.gemm %x, %w : tensor<?x128xui8>, tensor<128x64xi8> to tensor<?x64xi32>
   return %0 : tensor<?x64xi32>
+}
+
+// -----
+
+// Each product copies its own windows, a block at a time.
+// CHECK-LABEL: @shared
+// CHECK-NOT: tensor<1x64x64x3x192xi8>
+func.func @shared(%x: tensor<1x66x66x64xui8>, %v: tensor<3x3x64x32xi8>, %w: tensor<3x3x64x32xi8>)
+    -> (tensor<1x64x64x32xi32>, tensor<1x64x64x32xi32>) {
+  %0 = onnx_lite.conv %x, %v strides [1, 1] dilations [1, 1] : tensor<1x66x66x64xui8>, tensor<3x3x64x32xi8> to tensor<1x64x64x32xi32>
+  %1 = onnx_lite.conv %x, %w strides [1, 1] dilations [1, 1] : tensor<1x66x66x64xui8>, tensor<3x3x64x32xi8> to tensor<1x64x64x32xi32>
+  return %0, %1 : tensor<1x64x64x32xi32>, tensor<1x64x64x32xi32>
 }

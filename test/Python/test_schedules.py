@@ -145,6 +145,23 @@ def test_integer_products_around_the_height_of_matrix_registers(graph, rows):
     graph.check("p = MatMulInteger(x, w)  b = Cast<to = 2>(p)  y = MatMulInteger(b, v)")
 
 
+@pytest.mark.parametrize(
+    ("image", "window"), [([1, 16, 256], [4]), ([1, 64, 8, 8], [1, 2]), ([17, 64, 7, 7], [7, 7])]
+)
+def test_integer_convolution_of_patches(graph, image, window):
+    graph.input("x", image, [0], np.uint8)
+    graph.weight("w", [32, image[1], *window], np.int8)
+    graph.check(f"y = ConvInteger<strides = {window}>(x, w)")
+
+
+@pytest.mark.parametrize("cpu", ["native", "x86-64-v2"])
+def test_a_product_of_constants_with_computed_padding_runs_in_the_compiler(graph, cpu):
+    graph.flags = [f"--mcpu={cpu}"]
+    graph.weight("c", [1, 32, 8, 8])
+    graph.weight("w", [32, 32, 3, 3], np.int8)
+    graph.check("x, s, z = DynamicQuantizeLinear(c)  y = ConvInteger<pads = [1, 1, 1, 1]>(x, w, z)")
+
+
 def test_batched_integer_product_of_two_inputs(graph):
     m, n = graph.pick([17, 49]), graph.pick([23, 65])
     graph.input("a", [3, m, 64], [0, 1], np.uint8)

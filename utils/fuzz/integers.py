@@ -45,6 +45,10 @@ def convolve(g: Generator) -> str:
         "strides": [g.pick([1, 1, 1, 2]) for _ in kernel],
         "dilations": [g.pick([1, 1, 1, 2]) for _ in kernel],
     }
+    if g.chance(0.25):
+        # Patches, as large as the image or not, which do not overlap.
+        kernel = [g.pick([1, 2, min(side, 4), min(side, 7)]) for side in sides]
+        attributes = {"strides": kernel}
     shape = [count, channels // groups, *kernel]
     return apply(g, "ConvInteger", x, shape, group=groups, **attributes)
 

@@ -40,8 +40,8 @@ def PackOperands : Pass<"onnx-lite-pack-operands", "func::FuncOp"> {
     integers, whose products Winograd's inner product halves. A convolution of few
     channels takes its groups from neighbouring taps.
 
-    Where the CPU multiplies matrices of bytes, the left operand is stored as a
-    matrix, into which a convolution's windows are copied.
+    A product of bytes that fills the CPU's matrix registers is marked
+    `onnx_lite.matrices`. Its windows, or rows of uneven length, are copied out.
   }];
 }
 

@@ -34,6 +34,9 @@ constexpr llvm::StringLiteral kNarrowStepsAttr = "onnx_lite.narrow_steps";
 /// On a contraction of bytes that is laid out for matrix registers; see
 /// UseMatrices.h.
 constexpr llvm::StringLiteral kMatricesAttr = "onnx_lite.matrices";
+/// On a copy of a contraction's windows: a number that keeps CSE from sharing
+/// it. With one reader, it need never exist whole.
+constexpr llvm::StringLiteral kReaderAttr = "onnx_lite.reader";
 
 // Set by outline-kernels, for `Shapes`.
 

@@ -39,11 +39,11 @@ RegisterTile onnx_lite::chooseRegisterTile(const Cpu &cpu,
   int64_t rows = contraction.rows.getConstant().value_or(kMany);
   int64_t vectors =
       ceilDiv(contraction.columns, lanes).getConstant().value_or(kMany);
-  // Four sums leave the other four matrix registers to the operands.
   if (contraction.usesMatrices)
-    return {2 * cpu.matrixRows,
-            contraction.panelWidth.value_or(vectors == 1 ? lanes : 2 * lanes) /
-                lanes};
+    return {kMatricesPerSide * cpu.matrixRows,
+            contraction.panelWidth
+                ? *contraction.panelWidth / lanes
+                : std::clamp<int64_t>(vectors, 1, kMatricesPerSide)};
 
   RegisterTile best{1, 1};
   double fewest = std::numeric_limits<double>::infinity();

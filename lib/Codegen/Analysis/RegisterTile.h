@@ -14,6 +14,10 @@ constexpr int64_t kMinContractionRows = 18;
 /// Each row of a tile of vectors may need an address register.
 constexpr int64_t kMaxTileRows = 8;
 
+/// A tile of matrix registers is so many high, and at most so many wide. Its
+/// four sums leave the other four registers to the operands.
+constexpr int64_t kMatricesPerSide = 2;
+
 struct RegisterTile {
   int64_t rows, vectors;
 };

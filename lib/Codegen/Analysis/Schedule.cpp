@@ -2,8 +2,8 @@
 
 #include "Analysis/Schedule.h"
 
+#include "Analysis/RegisterTile.h"
 #include "mlir/IR/Builders.h"
-#include "onnx-lite/Target/Cpu.h"
 
 using namespace mlir;
 using namespace mlir::onnx_lite;
@@ -94,6 +94,18 @@ static LogicalResult verifyFields(Operation *op, StringRef name,
   return success();
 }
 
+static bool suitsMatrixTile(const Stage &stage, const TileSchedule &tile) {
+  Shapes shapes(stage.result->getParentOfType<func::FuncOp>());
+  std::optional<Contraction> product =
+      Contraction::match(stage.reduction, shapes);
+  Cpu cpu = Cpu::of(stage.result);
+  return product && product->usesMatrices && tile.rowsInnermost &&
+         tile.block == 0 && tile.rows == kMatricesPerSide * cpu.matrixRows &&
+         tile.lanes == getLaneCount(cpu, getElementTypeOrSelf(stage.anchor)) &&
+         tile.getWidth() == product->panelWidth &&
+         tile.dotLength == product->dotLength;
+}
+
 LogicalResult onnx_lite::verifySchedule(const Stage &stage,
                                         const TaskSchedule &tasks) {
   Operation *result = stage.result;
@@ -115,13 +127,10 @@ LogicalResult onnx_lite::verifySchedule(const Stage &stage,
     return result->emitError() << "tiles of " << tile->rows << " x "
                                << tile->getWidth() << " do not divide tasks of "
                                << tasks.rows << " x " << tasks.columns;
-  if (tile->matrices &&
-      (!stage.reduction || !stage.reduction->hasAttr(kMatricesAttr) ||
-       tile->rows != 2 * Cpu::of(result).matrixRows || tile->block != 0 ||
-       !tile->rowsInnermost))
+  if (tile->matrices && !suitsMatrixTile(stage, *tile))
     return result->emitError(
-        "matrices need a contraction that was packed for them, and a tile two "
-        "registers high, with rows innermost and no block");
+        "matrices need a contraction that was packed for them, and the tile "
+        "that choose-schedules gives it");
   return success();
 }
 

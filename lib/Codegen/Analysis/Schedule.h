@@ -50,7 +50,7 @@ struct TileSchedule {
   int64_t dotLength = 1;
   /// If not 0, so many such instructions sum in 16 bits before that is widened.
   int64_t narrowSteps = 0;
-  /// Whether the sums are in matrix registers, two high.
+  /// Whether the sums are in matrix registers.
   int64_t matrices = 0;
   /// Whether the right operand's next block is fetched during this one.
   int64_t prefetches = 0;

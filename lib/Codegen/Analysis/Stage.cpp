@@ -113,7 +113,7 @@ SmallVector<Value> onnx_lite::getInputs(Operation *op) {
 
 Constness::Constness(Operation *root) {
   root->walk([&](Operation *op) {
-    bool isPure = isKernelOp(op) || isa<tensor::EmptyOp>(op);
+    bool isPure = isKernelOp(op) || isa<tensor::EmptyOp, tensor::ExtractOp>(op);
     if (op->hasTrait<OpTrait::ConstantLike>() ||
         (isPure && llvm::all_of(getInputs(op), std::cref(*this))))
       constants.insert(op->getResult(0));

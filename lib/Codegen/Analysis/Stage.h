@@ -50,7 +50,8 @@ Value getStoredForm(Value tensor);
 /// The operands of `op` and the values that its regions capture.
 SmallVector<Value> getInputs(Operation *op);
 
-/// Finds the tensors that depend on constants alone.
+/// Finds the tensors that depend on constants alone. The compiler may compute
+/// those itself, so they must not be laid out for the target.
 class Constness {
 public:
   explicit Constness(Operation *root);

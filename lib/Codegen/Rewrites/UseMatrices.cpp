@@ -97,6 +97,11 @@ static linalg::GenericOp copyRows(linalg::GenericOp op, const IndexExpr &length,
   sizes.back() = length;
   rows = builder.extend(rows, sizes);
   setStorage(rows.getDefiningOp(), Storage::Memory);
+  // Each reader so far has left a use behind.
+  if (slidesWindow(op))
+    rows.getDefiningOp()->setAttr(
+        kReaderAttr,
+        builder.getIndexAttr(skipReshapes(op.getInputs()[0]).getNumUses()));
 
   Shape filter = shapes.of(op.getInputs()[1]);
   filter[*maps[1].getResultPosition(loops.back())] = length;
@@ -111,11 +116,13 @@ Contraction onnx_lite::useMatrices(Contraction contraction, Shapes &shapes,
   Operation *source = skipReshapes(contraction.lhs->get()).getDefiningOp();
   if (source && isView(source))
     setStorage(source, Storage::Memory);
-  if (std::optional<FilterAxis> axis = matchRun(contraction, shapes))
+  std::optional<FilterAxis> axis = matchRun(contraction, shapes);
+  if (axis)
     op = mergeRun(op, *axis, shapes);
   IndexExpr run = shapes.ofReduction(op).back();
   IndexExpr length = ceilDiv(run, cpu.vectorBytes) * cpu.vectorBytes;
-  if (length != run || !readsInOrder(op, shapes))
+  // Only the copy gives a merged loop a dimension of its own, and so a bound.
+  if (axis || length != run || !readsInOrder(op, shapes))
     op = copyRows(op, length, shapes);
   op->setAttr(kMatricesAttr, UnitAttr::get(op.getContext()));
   if (op != contraction.op)

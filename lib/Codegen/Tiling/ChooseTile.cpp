@@ -138,7 +138,7 @@ static void chooseVectorAxis(StagePlan &plan, int64_t earliest, Tracer &tracer,
   }
 }
 
-/// Whether `tensor` is stored elements, or padding, in another arrangement.
+/// Whether `op` only rearranges and pads stored elements.
 static bool isOnlyMoved(Operation *op) {
   return isView(op) && llvm::all_of(op->getOperands(), [](Value operand) {
            return !isa<TensorType>(operand.getType()) || isLeaf(operand) ||
@@ -156,6 +156,8 @@ static void widenCopy(StagePlan &plan, Tracer &tracer, const Cpu &cpu) {
   if (lanes == plan.tile.lanes || !isOnlyMoved(plan.stage.result) ||
       bytes < cpu.smallestMaskedBytes || isAtMost(columns, plan.tile.lanes))
     return;
+  // Gathers cost the same for each element, and gain only a little.
+  constexpr double kMargin = 0.75;
   StagePlan wide = plan;
   wide.tile.lanes = lanes;
   auto cost = [&](const StagePlan &choice) {
@@ -163,7 +165,7 @@ static void widenCopy(StagePlan &plan, Tracer &tracer, const Cpu &cpu) {
                    tracer);
   };
   if (AxisCost next = cost(wide); !plan.transposedRow && !next.transposedRow &&
-                                  next.cost < cost(plan).cost * 3 / 4)
+                                  next.cost < cost(plan).cost * kMargin)
     plan.tile.lanes = lanes;
 }
 

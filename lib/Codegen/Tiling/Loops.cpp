@@ -2,6 +2,7 @@
 
 #include "Tiling/Loops.h"
 
+#include "Vectorize/Branches.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -52,6 +53,17 @@ void LoopBuilder::repeat(const IndexExpr &count,
                          function_ref<void(IndexExpr)> body) {
   Carried none;
   repeat(count, none, body);
+}
+
+void LoopBuilder::ifAtMost(const IndexExpr &lhs, const IndexExpr &rhs,
+                           function_ref<void()> then,
+                           function_ref<void()> otherwise) {
+  if (isAtMost(lhs, rhs))
+    return then();
+  if (isAtMost(rhs + 1, lhs))
+    return otherwise();
+  createIf(builder, createEqual(builder, algebra, minOf(lhs, rhs), lhs), then,
+           otherwise);
 }
 
 void LoopBuilder::tile(const Span &span, int64_t size,

@@ -39,6 +39,11 @@ public:
               function_ref<void(IndexExpr)> body);
   void repeat(const IndexExpr &count, function_ref<void(IndexExpr)> body);
 
+  /// Emits `then` for where `lhs <= rhs`, and `otherwise` for where not. What
+  /// the ranges rule out is left out.
+  void ifAtMost(const IndexExpr &lhs, const IndexExpr &rhs,
+                function_ref<void()> then, function_ref<void()> otherwise);
+
   /// Covers `span` with tiles of `size`, which must divide its unit. A static
   /// remainder is one smaller tile, and a dynamic one is covered by tiles of
   /// the sizes in `smaller`.

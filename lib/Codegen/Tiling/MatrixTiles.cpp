@@ -3,6 +3,7 @@
 
 #include "Tiling/StageTiler.h"
 
+#include "Analysis/RegisterTile.h"
 #include "mlir/Dialect/AMX/AMXDialect.h"
 
 using namespace mlir;
@@ -16,6 +17,7 @@ std::optional<StageTiler::Element>
 StageTiler::locateLeft(const IndexExpr &row, const Span &middle,
                        const IndexExpr &step) {
   Element found;
+  // If the vectorizer hands this back, it computed nothing from the leaf.
   Value placeholder;
   Vectorizer rehearsal(
       builder, shapes,
@@ -50,29 +52,29 @@ void StageTiler::emitMatrices(const Span &middle) {
   std::optional<Element> left = locateLeft(row, middle, step);
   std::optional<IndexExpr> stride =
       left ? left->position.getStride(row.getAtom()) : std::nullopt;
+  // The packing sees to both, unless a view has come between since.
   if (!stride || left->position.getStride(step.getAtom()) != IndexExpr(1))
     return emitVectors();
 
-  // A register always loads all its rows.
   int64_t height = memory.cpu.matrixRows;
-  IndexExpr enough = minOf(floorDiv(bounds.rows.total, height), 1);
-  loops.repeat(1 - enough, [&](const IndexExpr &) { emitVectors(); });
-  loops.repeat(enough, [&](const IndexExpr &) {
-    forEachColumnTile([&](ArrayRef<Vector> columns) {
-      loops.repeat(
-          ceilDiv(bounds.rows.count, schedule.rows),
-          [&](const IndexExpr &number) {
-            Span rows = bounds.rows.getPart(number, schedule.rows);
-            IndexExpr isTall = minOf(floorDiv(rows.count, height + 1), 1);
-            for (auto [count, runs] : {std::pair(2, isTall), {1, 1 - isTall}})
-              loops.repeat(runs, [&](const IndexExpr &) {
-                multiplyMatrices(rows.begin, count, middle, columns,
-                                 left->tensor, *stride);
-              });
-            finishMatrices(rows, middle, columns);
-          });
-    });
-  });
+  auto emitTiles = [&](ArrayRef<Vector> columns) {
+    loops.repeat(ceilDiv(bounds.rows.count, schedule.rows),
+                 [&](const IndexExpr &number) {
+                   Span rows = bounds.rows.getPart(number, schedule.rows);
+                   auto multiply = [&](int64_t count) {
+                     multiplyMatrices(rows.begin, count, middle, columns,
+                                      left->tensor, *stride);
+                   };
+                   loops.ifAtMost(
+                       rows.count, height, [&] { multiply(1); },
+                       [&] { multiply(kMatricesPerSide); });
+                   finishMatrices(rows, middle, columns);
+                 });
+  };
+  // A register always loads all its rows.
+  loops.ifAtMost(
+      height, bounds.rows.total, [&] { forEachColumnTile(emitTiles); },
+      emitVectors);
 }
 
 /// Row `first` of the tile lies after a margin, where the rows before it go.

@@ -101,6 +101,7 @@ static Tensor findMaxima(const Tensor &x, const Tensor &maxima,
 static bool seesImage(const Window &window) {
   return llvm::all_of(llvm::seq(window.rank()), [&](int64_t axis) {
     return window.dilations[axis] == 1 &&
+           (!window.mayOverhang || isAtMost(1, window.input[axis])) &&
            isAtMost(window.low[axis] + window.high[axis],
                     window.kernel[axis] - 1);
   });
@@ -109,17 +110,17 @@ static bool seesImage(const Window &window) {
 static Results importMaxPool(Node &node) {
   Tensor x = node.input(0);
   Pool pool(node, toChannelsLast(x));
-  auto maximize = [&](const Tensor &values) {
-    return toChannelsFirst(Pool(node, toChannelsLast(values))
-                               .combine(Combiner::Max, lowest(values)));
+  auto maximize = [&] {
+    return toChannelsFirst(pool.combine(Combiner::Max, lowest(pool.image)));
   };
   Tensor maxima;
-  if (Quantized::findOrderedScale(x) && seesImage(pool.window)) {
+  if (seesImage(pool.window) && Quantized::findOrderedScale(x)) {
     Quantized source = Quantized::findSource(x).value();
-    source.values = maximize(source.values);
-    maxima = source.dequantizeBytes();
+    pool.image = toChannelsLast(source.values);
+    source.values = maximize();
+    maxima = source.dequantizeTraceably();
   } else {
-    maxima = maximize(x);
+    maxima = maximize();
   }
   bool isColumnMajor = node.attr("storage_order", false);
   if (!node.wantsOutput(1))

@@ -96,7 +96,7 @@ std::optional<double> Quantized::findOrderedScale(const Tensor &x) {
   return std::nullopt;
 }
 
-Tensor Quantized::dequantizeBytes() const {
+Tensor Quantized::dequantizeTraceably() const {
   Tensor y = dequantize();
   y.setQuantizedSource(std::make_shared<const Quantized>(*this));
   return y;
@@ -192,7 +192,7 @@ static Tensor importDequantizeLinear(Node &node) {
   DType type = getTypeAttr(node, "output_dtype", getPrecision(x.scale));
   if (type == DType::F32 &&
       (x.values.type() == DType::U8 || x.values.type() == DType::I8))
-    return x.dequantizeBytes();
+    return x.dequantizeTraceably();
   return x.dequantize().cast(type);
 }
 

@@ -36,7 +36,7 @@ struct Quantized {
   /// The numbers, as floats.
   Tensor dequantize() const;
   /// The same for 8-bit integers, which `findSource` then finds.
-  Tensor dequantizeBytes() const;
+  Tensor dequantizeTraceably() const;
 };
 
 /// `x` with `function` applied to the parameters that it has.
