@@ -11,7 +11,7 @@ from steps import generate
 KNOWN = [109, 174, 177, 233, 313, 352, 661, 748, 766, 1736, 3971, 11609, 28800]
 
 
-@pytest.mark.parametrize("seed", [*range(100), *KNOWN])
+@pytest.mark.parametrize("seed", [*range(100), *range(103, 400, 32), *KNOWN])
 def test_builds_agree(seed):
     assert differential.run_seed(seed) is None
 

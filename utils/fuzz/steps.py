@@ -241,7 +241,8 @@ EXTRA = {0: LAYERS, 5: LAYERS, 2: SHORTCUTS, 3: SHORTCUTS, 4: SHARING}
 
 def generate(seed: int) -> Graph:
     generator = Generator(seed)
-    if seed % 8 == 7:
+    # These take several times as long as the others.
+    if seed % 32 == 7:
         return generator.build(INTEGERS)
     if generator.has_specials:
         return generator.build(WITH_SPECIALS)
