@@ -24,7 +24,8 @@ config.environment["ONNX_LITE_VERIFY_EACH"] = "1"
 
 config.substitutions += [
     ("%cc", f"{config.c_compiler} -std=c99 -Wall -Wextra -Werror"),
-    ("%cxx", f"{config.cxx_compiler} -std=c++20 -Wall -Wextra -Werror"),
+    ("%cxx", f"{config.cxx_compiler} -std=c++23 -Wall -Wextra -Werror"),
+    ("%clang", os.path.join(config.llvm_tools_dir, "clang")),
     ("%cmake", config.cmake),
     ("%python", config.python),
     ("%root", config.source_dir),

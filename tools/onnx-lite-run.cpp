@@ -90,7 +90,7 @@ static void dropSizes(ImportOptions &options) {
   options.inputShapes.clear();
 }
 
-static const OnnxLiteModel &useLibrary(CompileOptions options) {
+static const OnnxLiteModel *useLibrary(CompileOptions options) {
   const OnnxLiteModel &model = loadLibrary(path);
   dropSizes(options.import);
   if (options.import.changesModel() || !options.optimize ||
@@ -98,10 +98,10 @@ static const OnnxLiteModel &useLibrary(CompileOptions options) {
       (options.profile && !model.num_launches))
     exitWithError(path + " is compiled already; pass the compiler's options to "
                          "onnx-lite-translate");
-  return model;
+  return &model;
 }
 
-static const OnnxLiteModel &compileAndLoad(CompileOptions options) {
+static const OnnxLiteModel *compileAndLoad(CompileOptions options) {
   // Static, so that an early exit removes it too.
   static std::optional<ScratchFolder> folder;
   llvm::Expected<ScratchFolder> created = ScratchFolder::create();
@@ -116,7 +116,7 @@ static const OnnxLiteModel &compileAndLoad(CompileOptions options) {
   // A run may well end by a signal. Only a weights file is still needed.
   if (!model.weights_file)
     folder.reset();
-  return model;
+  return &model;
 }
 
 /// The importer checks these names for an ONNX file, and then fixes them.
@@ -289,7 +289,7 @@ int main(int argc, char **argv) {
 
   bool isLibrary = StringRef(path).ends_with(".so");
   const OnnxLiteModel &model =
-      isLibrary ? useLibrary(options) : compileAndLoad(options);
+      *(isLibrary ? useLibrary : compileAndLoad)(options);
   if (isLibrary || isMLIRFile(path))
     checkSizeNames(ArrayRef(model.inputs, model.num_inputs), options.import);
   if (summary) {

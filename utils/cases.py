@@ -28,7 +28,9 @@ from onnx import numpy_helper
 import onnx_lite
 
 ONNX_DATA = Path(onnx.__file__).parent / "backend/test/data"
-ONNX_SUITES = ("node", "simple", "pytorch-converted", "pytorch-operator", "light")
+#: The build writes these, with node_cases.py.
+NODE_CASES = Path(__file__).resolve().parent.parent / "build/test/node"
+ONNX_SUITES = ("node", "simple", "light")
 TIME_LIMIT_SECONDS = 120
 
 Values = dict[str, Any]
@@ -102,7 +104,8 @@ def find_cases(place: str) -> list[Case]:
     if place == "light":
         return [Case(path) for path in sorted((ONNX_DATA / place).glob("*.onnx"))]
     if place in ONNX_SUITES:
-        return [Case(path) for path in sorted((ONNX_DATA / place).iterdir())]
+        folder = NODE_CASES if place == "node" else ONNX_DATA / place
+        return [Case(path) for path in sorted(folder.iterdir())]
     return [Case(path.parent) for path in sorted(Path(place).resolve().rglob("model.onnx"))]
 
 
@@ -176,6 +179,9 @@ def find_difference(actual: Any, expected: Any, rtol: float, atol: float) -> str
         return next((f"element {i} {text}" for i, text in enumerate(differences) if text), None)
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"is {actual.dtype}{list(actual.shape)}, not {expected.dtype}{list(expected.shape)}"
+    if expected.dtype.name == "bfloat16":
+        # As in ONNX's own runner: a result has only eight bits.
+        rtol = max(rtol, 2**-6)
     if "float" in expected.dtype.name:
         actual, expected = actual.astype(np.float64), expected.astype(np.float64)
         wrong = ~np.isclose(actual, expected, rtol, atol, equal_nan=True)

@@ -41,7 +41,7 @@ def operators() -> str:
     listed = ", ".join(STATIC_OPERANDS)
     return f"""# Operators
 
-Each operator is supported from the opset in its row to the newest in onnx 1.22. `--custom-op` can
+Each operator is supported from the opset in its row to the newest in onnx 1.24. `--custom-op` can
 bind a function of yours to any that is not. [Contributing](contributing.md#adding-an-operator)
 shows how to add one.
 

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Installs what is missing on Debian 12, and builds into build/.
+# Installs what is missing on Debian 12, and builds into build/. GCC 16 and
+# CMake 4.4, which Debian 12 does not have, must be on the path.
 # Arguments name the ninja targets to build; the default is all of them.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 packages=(
   # Building.
-  build-essential ccache clang-22 cmake lld-22 ninja-build protobuf-compiler
+  ccache clang-22 lld-22 ninja-build protobuf-compiler
   python3-dev python3-venv
   # Libraries.
   liblld-22-dev libmlir-22-dev libprotobuf-dev libre2-dev libzstd-dev

@@ -99,7 +99,9 @@ static auto getOnnxTypes(MLIRContext *context) {
                               b.getType<Float4E2M1FNType>(),
                               b.getType<Float8E8M0FNUType>(),
                               getUnsigned(2),
-                              b.getI2Type()});
+                              b.getI2Type(),
+                              b.getType<Float6E2M3FNType>(),
+                              b.getType<Float6E3M2FNType>()});
 }
 
 int32_t onnx_lite::getOnnxType(Type type) {

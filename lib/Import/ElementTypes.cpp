@@ -34,9 +34,10 @@ static const TypeInfo &getInfo(DType type) {
       {"float8e5m2fnuz", Float, 8}, {"uint4", Unsigned, 4},
       {"int4", Signed, 4},          {"float4e2m1", Float, 4},
       {"float8e8m0", Float, 8},     {"uint2", Unsigned, 2},
-      {"int2", Signed, 2},
+      {"int2", Signed, 2},          {"float6e2m3", Float, 6},
+      {"float6e3m2", Float, 6},
   });
-  return kTypes.at(llvm::to_underlying(type));
+  return kTypes.at(std::to_underlying(type));
 }
 
 bool onnx_lite::isFloat(DType type) {
@@ -63,7 +64,7 @@ Type GraphBuilder::State::getElementType(DType type) {
   if (llvm::is_contained(
           {DType::Undefined, DType::Complex64, DType::Complex128}, type))
     refuse("the element type {0} is not supported", type);
-  return getTypeFromOnnx(ops.getContext(), llvm::to_underlying(type));
+  return getTypeFromOnnx(ops.getContext(), std::to_underlying(type));
 }
 
 /// The low bits of `bits` that an element of `type` has, extended by its sign.

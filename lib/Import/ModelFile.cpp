@@ -17,7 +17,7 @@ namespace fs = llvm::sys::fs;
 namespace paths = llvm::sys::path;
 
 DType onnx_lite::toDType(int64_t code) {
-  if (code <= 0 || code > llvm::to_underlying(DType::I2))
+  if (code <= 0 || code > std::to_underlying(DType::F6E3M2))
     refuse("the element type {0} is unknown", code);
   return static_cast<DType>(code);
 }
@@ -163,15 +163,20 @@ static AsmResourceBlob takeInternalData(onnx::TensorProto &proto, DType type) {
   }
 }
 
-/// Gives each element a byte of its own, in its normal form.
-static AsmResourceBlob unpack(ArrayRef<char> packed, DType type,
+/// Gives each element, `stride` bits after the last, a byte of its own, in its
+/// normal form.
+static AsmResourceBlob unpack(ArrayRef<char> packed, DType type, int64_t stride,
                               int64_t count) {
-  int64_t bits = getBitWidth(type), perByte = CHAR_BIT / bits;
+  int64_t bits = getBitWidth(type);
   AsmResourceBlob blob = HeapAsmResourceBlob::allocate(count, alignof(int64_t));
   bool isSigned = isInteger(type) && !isUnsigned(type);
   for (auto [index, byte] : llvm::enumerate(blob.getMutableData())) {
-    uint64_t field = packed[index / perByte] >> (index % perByte * bits) &
-                     llvm::maxUIntN(bits);
+    size_t first = index * stride;
+    auto getByte = [&](size_t bit) -> uint64_t {
+      return static_cast<uint8_t>(packed[bit / CHAR_BIT]);
+    };
+    uint64_t pair = getByte(first) | getByte(first + bits - 1) << CHAR_BIT;
+    uint64_t field = pair >> first % CHAR_BIT & llvm::maxUIntN(bits);
     byte = static_cast<char>(type == DType::Bool ? field != 0
                              : isSigned ? llvm::SignExtend64(field, bits)
                                         : field);
@@ -197,16 +202,20 @@ ElementsAttr onnx_lite::takeElements(MLIRContext *context,
                          type))
     refuse("the element type {0} is not supported here", type);
   int64_t count = countElements(proto);
-  uint64_t bytes = llvm::divideCeil(count * getBitWidth(type), CHAR_BIT);
-  AsmResourceBlob blob = proto.data_location() == onnx::TensorProto::EXTERNAL
-                             ? mapExternalData(proto, modelPath, bytes)
-                             : takeInternalData(proto, type);
+  bool isExternal = proto.data_location() == onnx::TensorProto::EXTERNAL;
+  int64_t stride = getBitWidth(type);
+  // Only raw data packs elements across bytes.
+  if (stride == 6 && !isExternal && !proto.has_raw_data())
+    stride = CHAR_BIT;
+  uint64_t bytes = llvm::divideCeil(count * stride, CHAR_BIT);
+  AsmResourceBlob blob = isExternal ? mapExternalData(proto, modelPath, bytes)
+                                    : takeInternalData(proto, type);
   if (blob.getData().size() != bytes)
     refuse("the tensor \"{0}\" has {1} bytes, but its shape {2} needs {3}",
            proto.name(), blob.getData().size(),
            llvm::to_vector_of<Dim>(proto.dims()), bytes);
   if (getBitWidth(type) < CHAR_BIT || type == DType::Bool)
-    blob = unpack(blob.getData(), type, count);
+    blob = unpack(blob.getData(), type, stride, count);
   return createElements(
       RankedTensorType::get(llvm::to_vector(proto.dims()),
                             getTypeFromOnnx(context, proto.data_type())),
@@ -218,8 +227,7 @@ ElementsAttr ModelFile::readElements(MLIRContext *context,
   if (ElementsAttr elements = taken.lookup(&proto))
     return elements;
   // ONNX's own function bodies are shared, so their tensors must be copied.
-  // None
-  // of those is this large.
+  // None of those is this large.
   constexpr size_t kMinTakenBytes = 4096;
   onnx::TensorProto copy;
   bool isSmall = proto.ByteSizeLong() < kMinTakenBytes;

@@ -71,8 +71,22 @@ static std::optional<Format> getFormat(DType type) {
                   .largest = 0x7F,
                   .nan = 0x80,
                   .overflow = 0x80};
+  // These have no NaN. ONNX's reference gives negative zero for one.
+  case DType::F6E2M3:
+    return Format{.mantissaBits = 3,
+                  .bias = 1,
+                  .signBit = 0x20,
+                  .largest = 0x1F,
+                  .nan = 0x20,
+                  .overflow = 0x1F};
+  case DType::F6E3M2:
+    return Format{.mantissaBits = 2,
+                  .bias = 3,
+                  .signBit = 0x20,
+                  .largest = 0x1F,
+                  .nan = 0x20,
+                  .overflow = 0x1F};
   case DType::F4E2M1:
-    // It has no NaN. ONNX's reference gives negative zero for one.
     return Format{.mantissaBits = 1,
                   .bias = 1,
                   .signBit = 0x8,
@@ -135,6 +149,16 @@ static Tensor encodeFloat(const Tensor &input, const Format &format,
   return where(isNegative, code | format.signBit, code);
 }
 
+/// An integer wraps. A float out of range is undefined, and ONNX's reference
+/// gives 0 for it.
+static Tensor encodeInteger(const Tensor &x, DType type) {
+  int count = 1 << getBitWidth(type), least = isUnsigned(type) ? 0 : -count / 2;
+  Tensor whole = isFloat(x.type())
+                     ? where((x > least - 1) & (x < least + count), x, 0)
+                     : x;
+  return whole.cast(DType::I32) & (count - 1);
+}
+
 static Tensor decodeExponent(const Tensor &code) {
   // The smallest value is subnormal as a float, so it has no exponent to copy.
   Tensor value = (code << kFloatFormat.mantissaBits).bitcast(DType::F32);
@@ -180,7 +204,7 @@ Tensor onnx_lite::convert(const Tensor &x, DType type, Rounding rounding) {
   Tensor value = decode(x);
   Tensor code;
   if (isSubByteInteger(type))
-    code = value.cast(DType::I32) & ((1 << getBitWidth(type)) - 1);
+    code = encodeInteger(value, type);
   else if (type == DType::F8E8M0)
     code = encodeExponent(value, rounding);
   else if (std::optional<Format> format = getFormat(type))

@@ -1,5 +1,5 @@
-// Conversions to and from the types that the dialect only stores: the float8
-// and float4 kinds, and integers narrower than a byte.
+// Conversions to and from the types that the dialect only stores: the float8,
+// float6 and float4 kinds, and integers narrower than a byte.
 
 #ifndef ONNX_LITE_LIB_IMPORT_NARROWTYPES_H
 #define ONNX_LITE_LIB_IMPORT_NARROWTYPES_H

@@ -57,7 +57,7 @@ static onnx::TypeProto writeType(const DatumType &type) {
   if (type.isSequence)
     inner = inner->mutable_sequence_type()->mutable_elem_type();
   onnx::TypeProto::Tensor &tensor = *inner->mutable_tensor_type();
-  tensor.set_elem_type(llvm::to_underlying(type.element));
+  tensor.set_elem_type(std::to_underlying(type.element));
   if (type.hasAnyRank || type.shapes.size() != 1)
     return proto;
   onnx::TensorShapeProto &shape = *tensor.mutable_shape();

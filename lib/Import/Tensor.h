@@ -51,6 +51,8 @@ enum class DType : uint8_t {
   F8E8M0,
   U2,
   I2,
+  F6E2M3,
+  F6E3M2,
 };
 
 /// Integers exclude bool, and both classes include their narrow types.

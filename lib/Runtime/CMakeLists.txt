@@ -1,5 +1,13 @@
 # The runtime is an archive for each architecture, which the compiler embeds.
 
+cmake_minimum_required(VERSION 4.4)
+project(onnx-lite-runtime LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
 set(sources
   Call.cpp CheckCpu.cpp Clock.cpp Context.cpp Conversions.cpp Copy.cpp
   Dispatch.cpp Heap.cpp Memory.cpp Ports.cpp Sequences.cpp Strings.cpp
@@ -9,7 +17,7 @@ set(sources
 foreach(arch x86_64 aarch64)
   set(name OnnxLiteRuntime-${arch})
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PRIVATE .)
+  target_include_directories(${name} PRIVATE . ../../include)
   target_compile_options(${name} PRIVATE --target=${arch}-linux-gnu -O2 -g0 -fPIC
     -fno-exceptions -fno-rtti -fvisibility=hidden -ffunction-sections
     -fdata-sections -fno-stack-protector -fno-math-errno

@@ -8,18 +8,12 @@ add_onnx_lite_library(OnnxLiteTarget
   Link.cpp
   ModelInfo.cpp
   Weights.cpp
-  ${CMAKE_CURRENT_BINARY_DIR}/Embedded.o
-  LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteSupport lldELF lldCommon)
+  LINK OnnxLiteCpu OnnxLiteDialect OnnxLiteEmbedded OnnxLiteSupport lldELF lldCommon)
 
-# Built by hand, since ccache does not see the files that an assembler reads.
-set(interface ${PROJECT_SOURCE_DIR}/include/onnx-lite/Runtime/Interface.h)
-add_custom_command(OUTPUT Embedded.o
-  COMMAND ${CMAKE_C_COMPILER} -c ${CMAKE_CURRENT_SOURCE_DIR}/Embedded.S -o Embedded.o
-    -DINTERFACE="${interface}"
-    -DRUNTIME_X86_64="$<TARGET_FILE:OnnxLiteRuntime-x86_64>"
-    -DRUNTIME_AARCH64="$<TARGET_FILE:OnnxLiteRuntime-aarch64>"
-  DEPENDS Embedded.S ${interface} OnnxLiteRuntime-x86_64 OnnxLiteRuntime-aarch64
-  VERBATIM)
+add_library(OnnxLiteEmbedded STATIC Embedded.c)
+target_compile_options(OnnxLiteEmbedded PRIVATE
+  --embed-dir=${PROJECT_SOURCE_DIR}/include --embed-dir=${runtime_dir})
+set_source_files_properties(Embedded.c PROPERTIES OBJECT_DEPENDS "${runtime_archives}")
 
 # The name by which a compiled library asks for RE2.
 find_library(RE2_LIBRARY re2 REQUIRED)

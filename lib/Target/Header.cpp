@@ -1,5 +1,6 @@
 // Writes the C header that declares a compiled model.
 
+#include "Embedded.h"
 #include "onnx-lite/Runtime/Interface.h"
 #include "onnx-lite/Target/Emit.h"
 #include "llvm/ADT/StringExtras.h"
@@ -8,8 +9,6 @@
 using namespace mlir;
 using namespace mlir::onnx_lite;
 using llvm::formatv;
-
-extern "C" const char onnxLiteInterfaceBegin[], onnxLiteInterfaceEnd[];
 
 /// Users' text with escapes for all that could end a comment or join lines.
 static std::string quote(StringRef text) {
@@ -93,8 +92,8 @@ void mlir::onnx_lite::writeHeader(const ModelInfo &model, raw_ostream &out) {
     for (auto [index, port] : llvm::enumerate(*ports))
       out << formatv(" * {0} {1}, {2}\n", role, index, describe(port));
   out << " */\n\n"
-      << StringRef(onnxLiteInterfaceBegin,
-                   onnxLiteInterfaceEnd - onnxLiteInterfaceBegin);
+      << StringRef(static_cast<const char *>(onnxLiteInterface.data),
+                   onnxLiteInterface.size);
   out << formatv(R"(
 #ifndef ONNX_LITE_MODEL_{0}_H
 #define ONNX_LITE_MODEL_{0}_H

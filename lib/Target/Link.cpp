@@ -1,5 +1,6 @@
 // Links a model with lld, so that users need no toolchain.
 
+#include "Embedded.h"
 #include "Interface.h"
 #include "Weights.h"
 
@@ -22,20 +23,16 @@ using namespace mlir;
 using namespace mlir::onnx_lite;
 using llvm::Error;
 
-extern "C" const char onnxLiteX86RuntimeBegin[], onnxLiteX86RuntimeEnd[],
-    onnxLiteAArch64RuntimeBegin[], onnxLiteAArch64RuntimeEnd[];
-
 static uint16_t getMachine(const Cpu &cpu) {
   return llvm::Triple(cpu.triple).isX86() ? llvm::ELF::EM_X86_64
                                           : llvm::ELF::EM_AARCH64;
 }
 
 llvm::MemoryBufferRef mlir::onnx_lite::getRuntimeArchive(const Cpu &cpu) {
-  bool isX86 = getMachine(cpu) == llvm::ELF::EM_X86_64;
-  const char *begin =
-      isX86 ? onnxLiteX86RuntimeBegin : onnxLiteAArch64RuntimeBegin;
-  const char *end = isX86 ? onnxLiteX86RuntimeEnd : onnxLiteAArch64RuntimeEnd;
-  return {StringRef(begin, end - begin), "runtime"};
+  auto [data, size] = getMachine(cpu) == llvm::ELF::EM_X86_64
+                          ? onnxLiteX86Runtime
+                          : onnxLiteAArch64Runtime;
+  return {StringRef(static_cast<const char *>(data), size), "runtime"};
 }
 
 /// An empty library, by which the result comes to depend on the real one.

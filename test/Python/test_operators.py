@@ -188,11 +188,12 @@ GRAMS = """mode = "TFIDF", min_gram_length = 1, max_gram_length = 1, max_skip_co
     [
         (UNPOOL, normal(2, 3, 5, 7)),
         (f'y = Resize<{CORNERS}>(x, "", scales)', normal(1, 5)),
+        (f'y = Resize<{CORNERS}>(x, "", fewer)', normal(1, 9)),
         (f"y = TfIdfVectorizer<{GRAMS}>(x)", np.int64([5, 5, 6])),
     ],
 )
-def test_where_the_reference_evaluator_departs_from_the_specification(body, x):
-    model = build(body, {"x": x}, {"scales": np.float32([1, 1.5])})
+def test_where_definitions_have_differed(body, x):
+    model = build(body, {"x": x}, {"scales": np.float32([1, 1.5]), "fewer": np.float32([1, 0.6])})
     (expected,) = onnxruntime.InferenceSession(model).run(None, {"x": x})
     (actual,) = InferenceSession(model).run(None, {"x": x})
     np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-6, strict=True)
@@ -239,3 +240,30 @@ def test_quantized_products_with_float8():
 def test_text_reaches_the_largest_unsigned_integers():
     feeds = {"x": np.array(["1e19"], object)}
     assert InferenceSession(build("y = Cast<to = 13>(x)", feeds, {})).run(None, feeds) == [10**19]
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64, np.float16])
+def test_the_mean_of_scattered_extremes_does_not_overflow(dtype):
+    limits = np.finfo(dtype) if dtype == np.float16 else np.iinfo(dtype)
+    low, high = int(limits.min), int(limits.max)
+    x, updates = np.array([low, high, 7], dtype), np.array([low, low + 1, high, high], dtype)
+    body = 'y = ScatterElements<reduction = "mean">(x, i, u)'
+    feeds = {"x": x, "u": updates}
+    (y,) = InferenceSession(build(body, feeds, {"i": [0, 0, 1, 1]}, 29)).run(None, feeds)
+    np.testing.assert_array_equal(y, np.array([low, high, 7], dtype), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.float6_e2m3fn, ml_dtypes.float6_e3m2fn])
+@pytest.mark.parametrize("raw", [True, False])
+def test_every_float6_weight_is_read_and_written(dtype, raw):
+    codes = np.arange(65, dtype=np.uint8) % 64
+    element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    body = f"f = Cast<to = 1>(w)  p = Mul(f, x)  y = Cast<to = {element}>(p)"
+    feeds = {"x": np.float32([1.25])}
+    model = onnx.load_from_string(build(body, feeds, {"w": codes.view(dtype)}, 28))
+    if not raw:
+        model.graph.initializer[0].ClearField("raw_data")
+        model.graph.initializer[0].int32_data.extend(codes.tolist())
+    (y,) = InferenceSession(model).run(None, feeds)
+    expected = (codes.view(dtype).astype(np.float32) * 1.25).astype(dtype)
+    assert (y.dtype, y.tobytes()) == (expected.dtype, expected.tobytes())

@@ -69,7 +69,9 @@ def run_compiler(*command: str | Path) -> Compilation:
 def build_native(folder: Path) -> None:
     flags = ["-O2", "-march=native", "-mprefer-vector-width=512", "-shared", "-fPIC", "-w"]
     flags.append(f"-I{HERE.parents[1] / 'include'}")
-    subprocess.run(["clang-22", *flags, HERE / "native.c", "-o", folder / "native.so"], check=True)
+    subprocess.run(
+        ["gcc", "-std=gnu23", *flags, HERE / "native.c", "-o", folder / "native.so"], check=True
+    )
 
 
 def load_native(folder: Path) -> ctypes.CDLL:

@@ -26,7 +26,7 @@ const char *load(const char *path, int32_t threads) {
   runner.outputs = calloc(runner.model->num_outputs, sizeof(OnnxLiteValue));
   OnnxLiteOptions options = {.threads = threads};
   return runner.model->create(&options, &runner.context, message) ? message
-                                                                  : NULL;
+                                                                  : nullptr;
 }
 
 void setInput(const char *name, void *data, int rank, const int64_t *shape) {
@@ -45,7 +45,7 @@ const char *repeat(int count) {
   while (count--)
     if (runner.model->run(runner.context, runner.inputs, runner.outputs))
       return runner.model->error(runner.context);
-  return NULL;
+  return nullptr;
 }
 
 /// Copies an output of the last call, if it has exactly `bytes` bytes.
@@ -69,17 +69,17 @@ enum { kLanes = 4, kSums = 24 };
 #else
 enum { kLanes = 4, kSums = 12 };
 #endif
-typedef float Vector __attribute__((ext_vector_type(kLanes)));
+typedef float Vector [[gnu::vector_size(kLanes * sizeof(float))]];
 
 /// Does nothing but fused multiply-adds, and returns the operations done.
 double multiplyAndAdd(int steps) {
   // Volatile, so that the optimizer can neither foresee nor drop the sums.
-  volatile Vector half = 0.5F;
+  volatile Vector half = (Vector){} + 0.5F;
   Vector factor = half, sums[kSums];
   for (int i = 0; i < kSums; ++i)
     sums[i] = half;
   for (int step = 0; step < steps; ++step) {
-#pragma unroll
+#pragma GCC unroll kSums
     for (int i = 0; i < kSums; ++i)
       sums[i] = sums[i] * factor + factor;
   }

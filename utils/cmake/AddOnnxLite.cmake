@@ -7,7 +7,7 @@ target_link_libraries(OnnxLiteOptions INTERFACE MLIR LLVM)
 
 option(ONNX_LITE_SANITIZE "Build the tools under ASan and UBSan" OFF)
 if(ONNX_LITE_SANITIZE)
-  target_compile_options(OnnxLiteOptions INTERFACE -O0 -gline-tables-only
+  target_compile_options(OnnxLiteOptions INTERFACE -O0 -g1
     -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(OnnxLiteOptions INTERFACE -fsanitize=address,undefined)
 endif()
@@ -38,7 +38,7 @@ target_precompile_headers(OnnxLitePrecompiled PRIVATE
 # nor hash it. ccache hashes this file instead, and each header that went in.
 set_target_properties(OnnxLitePrecompiled PROPERTIES CXX_COMPILER_LAUNCHER "")
 file(CONFIGURE CONTENT "${LLVM_PACKAGE_VERSION}" OUTPUT
-  ${PROJECT_BINARY_DIR}/CMakeFiles/OnnxLitePrecompiled.dir/cmake_pch.hxx.pch.sum)
+  ${PROJECT_BINARY_DIR}/CMakeFiles/OnnxLitePrecompiled.dir/cmake_pch.hxx.gch.sum)
 
 function(onnx_lite_configure_target name)
   target_link_libraries(${name} PUBLIC OnnxLiteOptions ${ARGN})

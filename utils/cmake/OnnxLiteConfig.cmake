@@ -1,5 +1,7 @@
 # The CMake package of an installed onnx-lite.
 
+cmake_policy(VERSION 4.4)
+
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 

@@ -30,7 +30,7 @@ g (float[n, 3] x) => (y) <float[3] w = {1, 2, 3}> { y = Mul(x, w) }"""
 
 @cache
 def find_models() -> list[Path]:
-    data = Path(onnx.__file__).parent / "backend/test/data"
+    data = ROOT / "build/test/node"
     return sorted(path for path in data.rglob("model.onnx") if "_expanded" not in str(path))
 
 

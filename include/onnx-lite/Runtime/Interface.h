@@ -67,28 +67,29 @@ typedef enum OnnxLiteType {
   ONNX_LITE_FLOAT4E2M1,
   ONNX_LITE_FLOAT8E8M0,
   ONNX_LITE_UINT2,
-  ONNX_LITE_INT2
+  ONNX_LITE_INT2,
+  ONNX_LITE_FLOAT6E2M3,
+  ONNX_LITE_FLOAT6E3M2
 } OnnxLiteType;
 
 /* The bytes that an element takes, or 0 if `type` is not an element type. */
 static inline int64_t onnx_lite_type_size(int32_t type) {
-  static const uint8_t sizes[] = {0, 4,  1, 1, 2, 2, 4, 8, 8, 1, 2, 8, 4, 8,
-                                  8, 16, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-  return type < 0 || type > ONNX_LITE_INT2 ? 0 : sizes[type];
+  static const uint8_t sizes[] = {0,  4, 1, 1, 2, 2, 4, 8, 8, 1, 2, 8, 4, 8, 8,
+                                  16, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  return type < 0 || type > ONNX_LITE_FLOAT6E3M2 ? 0 : sizes[type];
 }
 
 /* ONNX's name for an element type. */
 static inline const char *onnx_lite_type_name(int32_t type) {
   static const char names[][15] = {
-      "undefined",      "float",      "uint8",
-      "int8",           "uint16",     "int16",
-      "int32",          "int64",      "string",
-      "bool",           "float16",    "double",
-      "uint32",         "uint64",     "complex64",
-      "complex128",     "bfloat16",   "float8e4m3fn",
-      "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
-      "uint4",          "int4",       "float4e2m1",
-      "float8e8m0",     "uint2",      "int2"};
+      "undefined",      "float",        "uint8",          "int8",
+      "uint16",         "int16",        "int32",          "int64",
+      "string",         "bool",         "float16",        "double",
+      "uint32",         "uint64",       "complex64",      "complex128",
+      "bfloat16",       "float8e4m3fn", "float8e4m3fnuz", "float8e5m2",
+      "float8e5m2fnuz", "uint4",        "int4",           "float4e2m1",
+      "float8e8m0",     "uint2",        "int2",           "float6e2m3",
+      "float6e3m2"};
   return names[onnx_lite_type_size(type) ? type : 0];
 }
 

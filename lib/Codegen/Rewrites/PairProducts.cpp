@@ -64,7 +64,8 @@ Contraction onnx_lite::pairProducts(const Contraction &contraction,
 
   SmallVector<AffineExpr> all(
       builder.getMultiDimIdentityMap(op.getNumLoops()).getResults());
-  SmallVector<AffineExpr> window(ArrayRef(all).drop_front(shape.size()));
+  auto window =
+      llvm::to_vector_of<AffineExpr>(llvm::drop_begin(all, shape.size()));
   all.truncate(shape.size());
 
   // Nothing reads this operand. It gives a window's loops their bounds. With

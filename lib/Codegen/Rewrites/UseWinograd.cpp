@@ -249,7 +249,7 @@ static void rewrite(linalg::GenericOp op, ArrayRef<FilterAxis> axes,
   Shape shape = shapes.of(input);
   shape.back() = result.back();
   Subscripts lhs(builder.getMultiDimIdentityMap(shape.size()).getResults());
-  Subscripts rhs(ArrayRef(lhs).drop_front(tiling.tiles.size()));
+  auto rhs = Subscripts(ArrayRef(lhs).drop_front(tiling.tiles.size()));
   AffineExpr column = lhs.back(), step = builder.getAffineDimExpr(shape.size());
   rhs.insert(std::prev(rhs.end()), step);
   // The column selects the group, as it did.

@@ -25,7 +25,7 @@ static ArrayRef<double> getFinitePoints(int64_t count, bool isWhole) {
   static constexpr std::array kUsual{0., 1., -1., 2., -2., 0.5, -0.5};
   // These halve the error of the first five above, and are as sparse.
   static constexpr std::array kFive{0., 0.625, -0.625, 1.5, -1.5};
-  if (count - 1 == kFive.size() && !isWhole)
+  if (count - 1 == std::ssize(kFive) && !isWhole)
     return kFive;
   return ArrayRef(kUsual).take_front(count - 1);
 }

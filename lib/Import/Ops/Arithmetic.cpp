@@ -50,7 +50,12 @@ static Tensor importMod(Node &node) {
   if (node.attr("fmod", false) || isUnsigned(rest.type()))
     return rest;
   Tensor signsDiffer = ~equal(rest, 0) & ((rest < 0) ^ (divisor < 0));
-  return where(signsDiffer, rest + divisor, rest);
+  rest = where(signsDiffer, rest + divisor, rest);
+  if (!isFloat(rest.type()))
+    return rest;
+  // A zero too has the divisor's sign.
+  return where(equal(rest, 0) & (divisor < 0), -0.0,
+               where(equal(rest, 0), 0, rest));
 }
 
 /// The exponent may have any type, and the result has that of the base.

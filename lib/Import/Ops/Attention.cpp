@@ -116,6 +116,24 @@ static Tensor applyMask(const Tensor &scores, Tensor mask, int64_t opset) {
                       .broadcastTo(scores.shape());
 }
 
+/// Hides the keys that lie outside the node's window around each query, whose
+/// position is `offset` more than its index.
+static Tensor applyWindow(Node &node, Tensor scores, const Operand &offset) {
+  GraphBuilder &builder = node.builder();
+  for (auto [name, direction] :
+       {std::pair("left_window_size", -1), {"right_window_size", 1}}) {
+    auto size = node.attr<int64_t>(name, -1);
+    if (size < -1)
+      refuse("\"{0}\" must be at least -1, not {1}", name, size);
+    if (size == -1)
+      continue;
+    Tensor position = builder.iota(scores.shape(), 2) + offset;
+    Tensor distance = (builder.iota(scores.shape(), 3) - position) * direction;
+    scores = where(distance <= size, scores, -INFINITY);
+  }
+  return scores;
+}
+
 /// A query that sees no key gives none any weight, as ONNX's erratum has it.
 static Tensor softmaxOrZero(const Tensor &scores) {
   Tensor largest = scores.reduce(Combiner::Max, {3});
@@ -152,13 +170,16 @@ static Results importAttention(Node &node) {
     masked = where(builder.iota(masked.dim(3)) < lengths, masked, -INFINITY);
   }
   // By ONNX's erratum, the queries are the last tokens of an outside cache.
+  Operand offset = lengths && !past ? Operand(lengths - masked.dim(2))
+                                    : Operand(past ? past.dim(2) : 0);
   if (node.attr("is_causal", false))
-    masked = lengths && !past ? hideFuture(masked, lengths - masked.dim(2))
-                              : hideFuture(masked, past ? past.dim(2) : 0);
+    masked = hideFuture(masked, offset);
+  masked = applyWindow(node, masked, offset);
+  bool mayHideAll =
+      mask || lengths || node.attr<int64_t>("left_window_size", -1) >= 0;
   bool wantsDouble = node.attr("softmax_precision", DType::F32) == DType::F64;
   Tensor logits = wantsDouble ? masked.cast(DType::F64) : masked;
-  Tensor weights =
-      mask || lengths ? softmaxOrZero(logits) : softmax(logits, {3});
+  Tensor weights = mayHideAll ? softmaxOrZero(logits) : softmax(logits, {3});
   Tensor y = weighValues(weights, values).cast(queries.type());
 
   Tensors stages{products, capped, masked, weights};

@@ -126,7 +126,7 @@ static int64_t countStates(Node &node, ArrayRef<Tensor> inputs) {
 static Results importScan(Node &node) {
   Tensors inputs = node.inputs();
   int64_t numStates = countStates(node, inputs);
-  Tensors scanned(ArrayRef(inputs).drop_front(numStates));
+  auto scanned = Tensors(ArrayRef(inputs).drop_front(numStates));
   int64_t numScanned = std::ssize(scanned);
   for (auto [x, axis] : llvm::zip_equal(
            scanned, readPerOperand(node, "scan_input_axes", numScanned))) {

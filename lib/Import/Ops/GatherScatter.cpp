@@ -40,21 +40,55 @@ static Results importGatherElements(Node &node) {
                 node.input(1).shape());
 }
 
-static std::optional<Combiner> getReduction(Node &node) {
-  return llvm::StringSwitch<std::optional<Combiner>>(
-             node.choice("reduction", {"none", "add", "mul", "min", "max"}))
-      .Case("add", Combiner::Sum)
-      .Case("mul", Combiner::Product)
-      .Case("min", Combiner::Min)
-      .Case("max", Combiner::Max)
-      .Default(std::nullopt);
+/// The mean of each element of `x` and its updates. No sum overflows.
+static Tensor scatterMean(const Tensor &x, ArrayRef<Subscript> subscripts,
+                          const Tensor &updates) {
+  DType type = x.type();
+  check(isFloat(type) || isInteger(type), "elements of {0} have no mean", type);
+  auto sum = [&](function_ref<Tensor(const Tensor &)> term) {
+    return scatter(term(x), subscripts, term(updates), Combiner::Sum);
+  };
+  Tensor count = sum([](const Tensor &of) {
+    return of.builder().full(of.shape(), DType::I64, 1);
+  });
+  if (isFloat(type))
+    return (sum([](const Tensor &of) { return of.cast(DType::F64); }) /
+            count.cast(DType::F64))
+        .cast(type);
+
+  // Long division, in two digits, rounding down.
+  constexpr int64_t kDigitBits = 32;
+  DType wide = isUnsigned(type) ? DType::U64 : DType::I64;
+  Tensor high = sum([&](const Tensor &of) {
+    return (of.cast(wide) >> kDigitBits).cast(DType::I64);
+  });
+  Tensor low =
+      sum([](const Tensor &of) { return of.cast(DType::I64) & UINT32_MAX; });
+  Tensor first = high / count - (high % count < 0).cast(DType::I64);
+  Tensor rest = ((high - first * count) << kDigitBits) + low;
+  return ((first << kDigitBits) + rest / count).cast(type);
+}
+
+/// Updates the first input by the node's `reduction`.
+static Tensor applyUpdates(Node &node, ArrayRef<Subscript> subscripts,
+                           const Tensor &updates) {
+  StringRef name =
+      node.choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+  if (name == "mean")
+    return scatterMean(node.input(0), subscripts, updates);
+  return scatter(node.input(0), subscripts, updates,
+                 llvm::StringSwitch<std::optional<Combiner>>(name)
+                     .Case("add", Combiner::Sum)
+                     .Case("mul", Combiner::Product)
+                     .Case("min", Combiner::Min)
+                     .Case("max", Combiner::Max)
+                     .Default(std::nullopt));
 }
 
 static Results importScatterElements(Node &node) {
   Tensor updates = node.builder().requireShape(
       node.input(2), node.input(1).shape(), "the tensor of updates");
-  return scatter(node.input(0), getElementSubscripts(node), updates,
-                 getReduction(node));
+  return applyUpdates(node, getElementSubscripts(node), updates);
 }
 
 namespace {
@@ -107,10 +141,9 @@ static Results importScatterND(Node &node) {
   Tensor x = node.input(0), updates = node.input(2);
   Selection selection =
       selectTuples(x, node.input(1), 0, [&] { return updates.rank(); });
-  return scatter(x, selection.subscripts,
-                 node.builder().requireShape(updates, selection.shape,
-                                             "the tensor of updates"),
-                 getReduction(node));
+  return applyUpdates(node, selection.subscripts,
+                      node.builder().requireShape(updates, selection.shape,
+                                                  "the tensor of updates"));
 }
 
 static Results importTensorScatter(Node &node) {

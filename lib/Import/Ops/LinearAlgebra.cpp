@@ -28,7 +28,7 @@ static Tensor multiplyInputs(Node &node, bool transposesA = false,
   bool isExact = lhs && rhs && a.rank() > 1 && b.rank() > 1 &&
                  sumsFit(b.dim(transposesB ? -1 : -2));
   Tensor &left = isExact ? lhs->values : a, &right = isExact ? rhs->values : b;
-  left = transposesA ? left.transpose({1, 0}) : left;
+  left = transposesA && left.rank() > 1 ? left.moveAxis(-1, -2) : left;
   right = transposesB ? right.transpose({1, 0}) : right;
   return isExact ? multiplyMatrices(*lhs, *rhs).dequantize()
                  : matmul(a, b, widen(a.type()));
@@ -36,7 +36,8 @@ static Tensor multiplyInputs(Node &node, bool transposesA = false,
 
 /// Gemm's result, before it is rounded to the operands' type.
 static Tensor computeGemm(Node &node) {
-  expectRank(node.input(0), 2, "A");
+  if (node.opset() < 29)
+    expectRank(node.input(0), 2, "A");
   expectRank(node.input(1), 2, "B");
   Tensor y = scale(multiplyInputs(node, node.attr("transA", false),
                                   node.attr("transB", false)),

@@ -90,7 +90,9 @@ static void addOperators(OperatorTable &table) {
   table.add("Reciprocal", 1, unary(reciprocal));
   table.add("Sqrt", 1, unary(sqrt));
   table.add("Exp", 1, unary(exp));
+  table.add("Expm1", 29, unary(expm1));
   table.add("Log", 1, unary(log));
+  table.add("Log1p", 29, unary(log1p));
   table.add("Erf", 9, formula(erf));
 
   table.add("Sin", 7, unary(sin));

@@ -216,10 +216,10 @@ static Tensor importGroupNormalization(Node &node) {
 }
 
 static Tensor importMeanVarianceNormalization(Node &node) {
-  // The constant in ONNX's definition of the operator.
-  constexpr double epsilon = 1e-9;
+  double epsilon = node.attr("epsilon", 1e-9);
   Tensor x = node.input(0);
-  Moments moments(widen(x), node.attr<Ints>("axes"));
+  auto axes = node.attr<Ints>("axes");
+  Moments moments(widen(x), axes.empty() ? axesFrom(x, 0) : axes);
   return (moments.centered * (1 / (sqrt(moments.variance) + epsilon)))
       .cast(x.type());
 }
@@ -253,7 +253,10 @@ static Tensor importLrn(Node &node) {
 
 static Tensor logSoftmax(const Tensor &x, ArrayRef<int64_t> axes) {
   Tensor shifted = x - x.reduce(Combiner::Max, axes);
-  return shifted - log(exp(shifted).sum(axes));
+  // The largest term is 1, beside which the others could be rounded away.
+  Tensor isLargest = equal(shifted, 0);
+  Tensor ties = isLargest.cast(x.type()).sum(axes) - 1;
+  return shifted - log1p(where(isLargest, 0, exp(shifted)).sum(axes) + ties);
 }
 
 static Tensor hardmax(const Tensor &x, ArrayRef<int64_t> axes) {

@@ -173,12 +173,8 @@ Tensor Resizer::getCoordinates(const AxisChange &change) {
   Dim last = change.from - 1;
   if (transform == "asymmetric")
     return i / change.scale;
-  if (transform == "align_corners") {
-    // The formula has the result's length. Where an axis shrinks, ONNX's tests
-    // ask for that length before it is rounded down.
-    Tensor length = where(change.scale < 1, change.extent, number(change.to));
-    return where(length > 1, i * last / (length - 1), 0);
-  }
+  if (transform == "align_corners")
+    return i * last / maxOf(change.to - 1, 1);
   if (transform == "tf_crop_and_resize") {
     Tensor width = change.cropEnd - change.cropStart;
     // The last position must not round to just outside the input.

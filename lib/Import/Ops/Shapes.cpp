@@ -225,8 +225,9 @@ static Results importSpaceToDepth(Node &node) {
   int64_t block = getBlockSize(node, x);
   Dim height = divideEvenly(node.builder(), x.dim(2), block, "the height");
   Dim width = divideEvenly(node.builder(), x.dim(3), block, "the width");
+  bool isDepthLast = node.choice("mode", {"DCR", "CRD"}) == "DCR";
   return x.reshape({x.dim(0), x.dim(1), height, block, width, block})
-      .transpose({0, 3, 5, 1, 2, 4})
+      .transpose(isDepthLast ? Axes{0, 3, 5, 1, 2, 4} : Axes{0, 1, 3, 5, 2, 4})
       .flatten(1, 3);
 }
 

@@ -128,6 +128,10 @@ static void addOperators(OperatorTable &table) {
   table.add("STFT", 17, importSTFT);
   table.add("HannWindow", 17, importWindow(0.5, 0.5, 0));
   table.add("HammingWindow", 17, importWindow(25.0 / 46, 21.0 / 46, 0));
+  table.add("HammingWindow", 29, [](Node &node) {
+    auto alpha = node.attr<double>("alpha"), beta = node.attr<double>("beta");
+    return importWindow(alpha, beta, 0)(node);
+  });
   table.add("BlackmanWindow", 17, importWindow(0.42, 0.5, 0.08));
   table.add("MelWeightMatrix", 17, importMelWeightMatrix);
 }
