@@ -76,7 +76,14 @@ def main() -> int:
     options = [each for each in options if each not in ("-include-pch", str(PRECOMPILED))]
     header = BUILD / "CMakeFiles/OnnxLitePrecompiled.dir/cmake_pch.hxx"
     output_of(
-        CLANG, *options, "-fpch-instantiate-templates", "-xc++-header", header, "-o", PRECOMPILED
+        CLANG,
+        *options,
+        "-w",
+        "-fpch-instantiate-templates",
+        "-xc++-header",
+        header,
+        "-o",
+        PRECOMPILED,
     )
 
     def check(file: str) -> bool:

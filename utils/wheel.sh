@@ -9,7 +9,9 @@ pip install auditwheel==6.8.2 patchelf==0.19.3.0 scikit-build-core==1.2.1
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # Beside build/, relative paths are the same, so ccache has every object.
-pip wheel . --no-deps --no-build-isolation --config-settings=build-dir=build-wheel -w "$scratch"
+# GCC 16's C++ library is newer than a wheel may count on.
+pip wheel . --no-deps --no-build-isolation --config-settings=build-dir=build-wheel -w "$scratch" \
+  --config-settings=cmake.define.CMAKE_CXX_STANDARD_LIBRARIES=-static-libstdc++
 auditwheel repair "$scratch"/*.whl -w "$scratch/repaired"
 
 /usr/bin/python3 -m venv "$scratch/trial"

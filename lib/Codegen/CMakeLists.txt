@@ -49,4 +49,4 @@ add_onnx_lite_library(OnnxLiteCodegen
 target_include_directories(OnnxLiteCodegen PRIVATE .)
 # It passes over every weight several times.
 set_source_files_properties(Rewrites/AvoidSaturation.cpp PROPERTIES
-  COMPILE_OPTIONS "-ftree-vectorize;-fvect-cost-model=dynamic")
+  COMPILE_OPTIONS -ftree-vectorize)

@@ -266,7 +266,7 @@ LogicalResult SliceOp::verify() {
   if (llvm::is_contained(getStaticSizes(), 0))
     return success();
 
-  for (auto [dim, bound, offset, size, stride] :
+  for (const auto &[dim, bound, offset, size, stride] :
        llvm::enumerate(input.getShape(), getStaticOffsets(), getStaticSizes(),
                        getStaticStrides())) {
     if (ShapedType::isDynamicShape({bound, offset, size, stride}))

@@ -145,7 +145,8 @@ Results onnx_lite::buildBranch(GraphBuilder &builder, const Dim &condition,
   Results results = yes.results;
   SmallVector<size_t> varying;
   SmallVector<DatumType> types;
-  for (auto [index, lhs, rhs] : llvm::enumerate(yes.results, no.results)) {
+  for (const auto &[index, lhs, rhs] :
+       llvm::enumerate(yes.results, no.results)) {
     if (!lhs || !rhs) {
       results[index] = {};
     } else if (!isShared(state, lhs, rhs)) {

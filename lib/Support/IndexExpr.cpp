@@ -181,7 +181,7 @@ static Term getLeadingTerm(const IndexExpr &expr) {
   return *llvm::max_element(expr.getTerms(), [](const Term &a, const Term &b) {
     if (a.factors.size() != b.factors.size())
       return a.factors.size() < b.factors.size();
-    return compareFactors(a, b) < 0;
+    return std::is_lt(compareFactors(a, b));
   });
 }
 
@@ -219,8 +219,8 @@ IndexExpr onnx_lite::operator+(const IndexExpr &lhs, const IndexExpr &rhs) {
   const Term *a = lhs.terms.begin(), *b = rhs.terms.begin();
   while (a != lhs.terms.end() && b != rhs.terms.end()) {
     std::strong_ordering order = compareFactors(*a, *b);
-    if (order != 0) {
-      sum.terms.push_back(order < 0 ? *a++ : *b++);
+    if (std::is_neq(order)) {
+      sum.terms.push_back(std::is_lt(order) ? *a++ : *b++);
       continue;
     }
     if (int64_t coefficient = wrappingAdd(a->coefficient, b->coefficient))
@@ -242,7 +242,7 @@ IndexExpr onnx_lite::operator*(const IndexExpr &lhs, const IndexExpr &rhs) {
   if (size_t left = countSummands(lhs), right = countSummands(rhs);
       left > 1 && right > 1 && left * right > kMaxSummands)
     // The newer factor may hold loop counters, whose strides should stay plain.
-    return compareFactors(lhs.terms.back(), rhs.terms.back()) < 0
+    return std::is_lt(compareFactors(lhs.terms.back(), rhs.terms.back()))
                ? lhs.seal() * rhs
                : lhs * rhs.seal();
 
@@ -269,29 +269,30 @@ IndexExpr onnx_lite::operator*(const IndexExpr &lhs, const IndexExpr &rhs) {
 
 static std::strong_ordering compare(const IndexExpr &lhs,
                                     const IndexExpr &rhs) {
-  if (auto order = lhs.getConstantTerm() <=> rhs.getConstantTerm(); order != 0)
+  if (auto order = lhs.getConstantTerm() <=> rhs.getConstantTerm();
+      std::is_neq(order))
     return order;
   ArrayRef<Term> a = lhs.getTerms(), b = rhs.getTerms();
   return std::lexicographical_compare_three_way(
       a.begin(), a.end(), b.begin(), b.end(), [](const Term &x, const Term &y) {
         std::strong_ordering order = x.coefficient <=> y.coefficient;
-        return order != 0 ? order : compareFactors(x, y);
+        return std::is_neq(order) ? order : compareFactors(x, y);
       });
 }
 
 bool IndexExpr::operator==(const IndexExpr &rhs) const {
-  return compare(*this, rhs) == 0;
+  return std::is_eq(compare(*this, rhs));
 }
 
 bool IndexExpr::Order::operator()(const IndexExpr &lhs,
                                   const IndexExpr &rhs) const {
-  return compare(lhs, rhs) < 0;
+  return std::is_lt(compare(lhs, rhs));
 }
 
 bool IndexExpr::Order::operator()(ArrayRef<IndexExpr> lhs,
                                   ArrayRef<IndexExpr> rhs) const {
-  return std::lexicographical_compare_three_way(
-             lhs.begin(), lhs.end(), rhs.begin(), rhs.end(), compare) < 0;
+  return std::is_lt(std::lexicographical_compare_three_way(
+      lhs.begin(), lhs.end(), rhs.begin(), rhs.end(), compare));
 }
 
 static std::string describe(const IndexAtom &atom) {

@@ -161,7 +161,7 @@ static LogicalResult dropPaddedTaps(ConvOp op, PatternRewriter &rewriter) {
   SmallVector<int64_t> padded(pad.getType().getShape()),
       taps(filter.getShape());
   SmallVector<int64_t> first(taps.size(), 0);
-  for (auto [axis, stride, dilation] :
+  for (const auto &[axis, stride, dilation] :
        llvm::enumerate(op.getStrides(), op.getDilations())) {
     int64_t outputs = op.getType().getDimSize(axis + 1);
     for (int64_t *amount : {&low[axis + 1], &high[axis + 1]})

@@ -5,7 +5,7 @@ import re
 
 from support import ROOT
 
-DECLARATIONS = {2: "5f07acccb94eb7f0"}
+DECLARATIONS = {2: "749376e1c0fe68ee", 3: "2eef81111f100657"}
 
 
 def test_the_version_follows_the_declarations():

@@ -242,9 +242,9 @@ def test_text_reaches_the_largest_unsigned_integers():
     assert InferenceSession(build("y = Cast<to = 13>(x)", feeds, {})).run(None, feeds) == [10**19]
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64, np.float16])
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64, np.float16, np.float64])
 def test_the_mean_of_scattered_extremes_does_not_overflow(dtype):
-    limits = np.finfo(dtype) if dtype == np.float16 else np.iinfo(dtype)
+    limits = np.finfo(dtype) if np.dtype(dtype).kind == "f" else np.iinfo(dtype)
     low, high = int(limits.min), int(limits.max)
     x, updates = np.array([low, high, 7], dtype), np.array([low, low + 1, high, high], dtype)
     body = 'y = ScatterElements<reduction = "mean">(x, i, u)'

@@ -17,7 +17,7 @@ def OnnxLite_Dialect : Dialect {
     negative, and images are channels-last. Control flow is `scf`, sizes are
     `index` values, and a failed `cf.assert` ends the call with an error status.
 
-    `iN` is signed, `uiN` is unsigned and `i1` is bool. The float8, float4 and
+    `iN` is signed, `uiN` is unsigned and `i1` is bool. The float8, float6, float4 and
     sub-byte integer types take a byte for each element.
   }];
   let dependentDialects = [

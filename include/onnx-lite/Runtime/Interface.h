@@ -13,7 +13,7 @@ extern "C" {
 #endif
 
 /* Changes whenever a declaration in this file does. */
-#define ONNX_LITE_INTERFACE_VERSION 2
+#define ONNX_LITE_INTERFACE_VERSION 3
 #define ONNX_LITE_MAX_RANK 16
 /* The most bytes in an error message, with its terminator. */
 #define ONNX_LITE_MESSAGE_SIZE 512

@@ -196,7 +196,7 @@ struct Tiling {
   /// Where in the image an element under a tile is.
   Subscripts locate(ArrayRef<AffineExpr> at) const {
     Subscripts place{at.front()};
-    for (auto [number, axis, form] : llvm::enumerate(axes, forms)) {
+    for (const auto &[number, axis, form] : llvm::enumerate(axes, forms)) {
       int64_t phases = countPhases(axis, form);
       AffineExpr first = at[2 * number + 1] * form.getTile() * phases;
       place.push_back((first + at[2 * number + 2]) * axis.stride +

@@ -3,6 +3,8 @@
 #include "Indices.h"
 #include "OperatorTable.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace mlir::onnx_lite;
 
@@ -51,10 +53,19 @@ static Tensor scatterMean(const Tensor &x, ArrayRef<Subscript> subscripts,
   Tensor count = sum([](const Tensor &of) {
     return of.builder().full(of.shape(), DType::I64, 1);
   });
-  if (isFloat(type))
-    return (sum([](const Tensor &of) { return of.cast(DType::F64); }) /
-            count.cast(DType::F64))
-        .cast(type);
+  if (isFloat(type)) {
+    auto average = [&](double scale) {
+      return sum([&](const Tensor &of) {
+               return of.cast(DType::F64) * scale;
+             }) /
+             count.cast(DType::F64) / scale;
+    };
+    Tensor mean = average(1);
+    if (type != DType::F64)
+      return mean.cast(type);
+    // Scaling down would lose small numbers, so it serves only large ones.
+    return where(abs(mean) < INFINITY, mean, average(0x1p-64));
+  }
 
   // Long division, in two digits, rounding down.
   constexpr int64_t kDigitBits = 32;
@@ -74,6 +85,8 @@ static Tensor applyUpdates(Node &node, ArrayRef<Subscript> subscripts,
                            const Tensor &updates) {
   StringRef name =
       node.choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+  if (name == "mean" && node.opset() < 29)
+    refuse("the reduction \"mean\" needs opset 29");
   if (name == "mean")
     return scatterMean(node.input(0), subscripts, updates);
   return scatter(node.input(0), subscripts, updates,
