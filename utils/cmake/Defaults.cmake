@@ -1,5 +1,9 @@
 # The initial cache (`cmake -C`) of utils/setup.sh and of the wheel.
 
+# Those on the path, where a wheel's build would take the ones that built Python.
+set(CMAKE_C_COMPILER cc CACHE STRING "")
+set(CMAKE_CXX_COMPILER c++ CACHE STRING "")
+
 # Debian keeps this version's ld.lld beside LLVM's other tools.
 set(CMAKE_LINKER_TYPE LLD CACHE STRING "")
 set(CMAKE_EXE_LINKER_FLAGS -B/usr/lib/llvm-22/bin CACHE STRING "")
